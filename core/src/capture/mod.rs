@@ -1,0 +1,1 @@
+//! The capture format: what a run leaves behind.

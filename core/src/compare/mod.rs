@@ -1,0 +1,1 @@
+//! Comparing a device tensor with its reference.

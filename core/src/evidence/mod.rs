@@ -1,0 +1,1 @@
+//! The second tier of records on a tensor: what a verdict needs beyond the sums.

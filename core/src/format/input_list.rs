@@ -1,0 +1,1 @@
+//! `qnn-net-run`'s input list.

@@ -1,0 +1,3 @@
+//! Compiled models and their containers.
+
+pub mod context_binary;

@@ -1,0 +1,1 @@
+//! Profiles, each read into a stream of events.

@@ -1,0 +1,27 @@
+use core::fmt;
+
+/// A version of the SDK or of one of its interfaces.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[allow(missing_docs)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: u32,
+}
+
+impl Version {
+    /// Takes `2.47`, `2.47.0` and a build id such as `v2.47.0.260601114230`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim_ascii().as_bytes();
+        let digits = text.strip_prefix(b"v").or(text.strip_prefix(b"V")).unwrap_or(text);
+        let mut parts = digits.split(|&b| b == b'.').map(|part| str::from_utf8(part).ok()?.parse().ok());
+        Some(Self { major: parts.next()??, minor: parts.next()??, patch: parts.next().unwrap_or(Some(0))? })
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
+    }
+}

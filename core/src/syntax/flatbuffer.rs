@@ -1,0 +1,154 @@
+//! FlatBuffers, read by field number. Positions count from the start of the file, so that an error
+//! can name the byte.
+
+use super::bytes::{self, Scalar, offset, read, take};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Table<'a> {
+    file: &'a [u8],
+    at: usize,
+    slots: &'a [[u8; 2]],
+}
+
+#[inline]
+fn follow(file: &[u8], at: usize) -> Result<usize> {
+    Ok(at.saturating_add(offset(read::<u32>(file, at, "an offset")?)))
+}
+
+impl<'a> Table<'a> {
+    /// The root of the FlatBuffer that starts at byte `start`.
+    pub(crate) fn root(file: &'a [u8], start: usize) -> Result<Self> {
+        Self::at(file, follow(file, start)?)
+    }
+
+    #[inline]
+    fn at(file: &'a [u8], at: usize) -> Result<Self> {
+        let damaged = Error::Malformed { at, what: "a table has no valid field list" };
+        let back = read::<i32>(file, at, "a table")? as isize;
+        let vtable = at.checked_sub_signed(back).ok_or(damaged)?;
+        let len = read::<u16>(file, vtable, "a field list")?;
+        let slots = take(file, vtable, len.into(), "a field list")?.get(4..).ok_or(damaged)?;
+        Ok(Self { file, at, slots: slots.as_chunks().0 })
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.at
+    }
+
+    #[inline]
+    fn slot(&self, field: usize) -> Option<usize> {
+        let distance = u16::from_le_bytes(*self.slots.get(field)?);
+        (distance != 0).then(|| self.at.saturating_add(distance.into()))
+    }
+
+    #[inline]
+    fn target(&self, field: usize) -> Result<Option<usize>> {
+        self.slot(field).map(|at| follow(self.file, at)).transpose()
+    }
+
+    /// `None` where the field is absent, for schemas whose default is not zero.
+    #[inline]
+    pub(crate) fn optional<T: Scalar>(&self, field: usize) -> Result<Option<T>> {
+        self.slot(field).map(|at| read(self.file, at, "a field")).transpose()
+    }
+
+    #[inline]
+    pub(crate) fn scalar<T: Scalar>(&self, field: usize) -> Result<T> {
+        Ok(self.optional(field)?.unwrap_or_default())
+    }
+
+    /// A struct of `len` bytes, stored in the table itself.
+    pub(crate) fn inline(&self, field: usize, len: usize) -> Result<Option<&'a [u8]>> {
+        self.slot(field).map(|at| take(self.file, at, len, "a struct")).transpose()
+    }
+
+    #[inline]
+    pub(crate) fn table(&self, field: usize) -> Result<Option<Self>> {
+        self.target(field)?.map(|at| Self::at(self.file, at)).transpose()
+    }
+
+    /// `missing` is the error's text where the field is absent.
+    pub(crate) fn required(&self, field: usize, missing: &'static str) -> Result<Self> {
+        self.table(field)?.ok_or(Error::Malformed { at: self.at, what: missing })
+    }
+
+    /// The position and the content of a vector of `N`-byte elements; empty where absent.
+    #[inline]
+    fn elements<const N: usize>(&self, field: usize) -> Result<(usize, &'a [[u8; N]])> {
+        self.target(field)?.map_or(Ok((self.at, &[])), |at| elements_at(self.file, at))
+    }
+
+    /// A vector of `N`-byte numbers or structs; empty where absent.
+    #[inline]
+    pub(crate) fn vector<const N: usize>(&self, field: usize) -> Result<&'a [[u8; N]]> {
+        Ok(self.elements(field)?.1)
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self, field: usize) -> Result<&'a [u8]> {
+        Ok(self.vector::<1>(field)?.as_flattened())
+    }
+
+    /// Empty where absent.
+    #[inline]
+    pub(crate) fn text(&self, field: usize) -> Result<&'a str> {
+        let (at, text) = self.elements::<1>(field)?;
+        bytes::name(text.as_flattened(), at)
+    }
+
+    #[inline]
+    pub(crate) fn tables(&self, field: usize) -> Result<Tables<'a>> {
+        let (next, offsets) = self.elements::<4>(field)?;
+        Ok(Tables { file: self.file, next, left: offsets.len() })
+    }
+
+    /// A vector of strings.
+    pub(crate) fn texts(&self, field: usize) -> Result<impl ExactSizeIterator<Item = Result<&'a str>> + use<'a>> {
+        let (file, (start, offsets)) = (self.file, self.elements::<4>(field)?);
+        Ok((0..offsets.len()).map(move |i| {
+            let (at, text) = elements_at::<1>(file, follow(file, start + 4 * i)?)?;
+            bytes::name(text.as_flattened(), at)
+        }))
+    }
+}
+
+#[inline]
+fn elements_at<const N: usize>(file: &[u8], at: usize) -> Result<(usize, &[[u8; N]])> {
+    let len = offset(read::<u32>(file, at, "a vector")?).saturating_mul(N);
+    Ok((at + 4, take(file, at + 4, len, "a vector")?.as_chunks().0))
+}
+
+/// A vector of tables. Its length has been checked against the file's.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Tables<'a> {
+    file: &'a [u8],
+    next: usize,
+    left: usize,
+}
+
+impl<'a> Iterator for Tables<'a> {
+    type Item = Result<Table<'a>>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.nth(0)
+    }
+
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<Self::Item> {
+        if n >= self.left {
+            self.left = 0;
+            return None;
+        }
+        let at = self.next + 4 * n;
+        (self.next, self.left) = (at + 4, self.left - n - 1);
+        Some(Table::root(self.file, at))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Tables<'_> {}

@@ -1,0 +1,1 @@
+//! The QNN runtime binding, and the runner built on it.

@@ -1,0 +1,1 @@
+//! From tensor pairs to the culprit and its cause.

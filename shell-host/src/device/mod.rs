@@ -1,0 +1,1 @@
+//! Where a model runs: a child process here, or a device through adb.

@@ -1,0 +1,127 @@
+//! The graph vocabulary: tensors and, where a file has them, operators and source locations.
+
+mod encoding;
+pub(crate) mod names;
+
+use foldhash::HashMap;
+use qnnscope_core::model::{DataType, Role, Shape};
+
+pub(crate) use encoding::{Encoding, Granularity};
+
+use crate::load::Bytes;
+
+/// An index into [`Graph::tensors`].
+pub(crate) type TensorId = usize;
+/// An index into [`Graph::ops`].
+pub(crate) type OpId = usize;
+
+/// One QNN graph, which is one partition of one method. What a file does not say is `None` or empty.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Graph {
+    pub(crate) name: String,
+    pub(crate) method: Option<String>,
+    /// The same number as in the profile's batches: for ExecuTorch, the instruction.
+    pub(crate) partition: Option<u32>,
+    /// Add to it only through [`Graph::tensor_named`].
+    pub(crate) tensors: Vec<Tensor>,
+    /// Once loaded, each operator comes after those that it reads from.
+    pub(crate) ops: Vec<Op>,
+    by_name: HashMap<String, TensorId>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Tensor {
+    pub(crate) name: String,
+    /// Its names in other files, such as the source model's.
+    pub(crate) aliases: Vec<String>,
+    pub(crate) role: Role,
+    pub(crate) data_type: Option<DataType>,
+    pub(crate) shape: Option<Shape>,
+    pub(crate) encoding: Encoding,
+    /// The transpose that takes it back to the source model's order, where the file says:
+    /// `[0, 3, 1, 2]` for a channels-last tensor of a channels-first model.
+    pub(crate) to_source_order: Option<Vec<usize>>,
+    pub(crate) producer: Option<OpId>,
+    /// A constant's stored values.
+    pub(crate) data: Option<Bytes>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Op {
+    pub(crate) name: String,
+    /// The source model's nodes that it stands for.
+    pub(crate) aliases: Vec<String>,
+    /// Its type, such as `Conv2d`.
+    pub(crate) kind: String,
+    pub(crate) inputs: Vec<TensorId>,
+    pub(crate) outputs: Vec<TensorId>,
+    /// A Transpose's `perm`.
+    pub(crate) permutation: Option<Vec<usize>>,
+    pub(crate) origin: Option<Origin>,
+}
+
+/// Where an operator comes from in the user's source code.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub(crate) struct Origin {
+    pub(crate) module: String,
+    pub(crate) file: String,
+    pub(crate) line: u32,
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.module.as_str() {
+            "" => write!(f, "{}:{}", self.file, self.line),
+            module => write!(f, "{module} ({}:{})", self.file, self.line),
+        }
+    }
+}
+
+impl Graph {
+    pub(crate) fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// The tensor of exactly this name, which is added if it is new.
+    pub(crate) fn tensor_named(&mut self, name: &str) -> TensorId {
+        if let Some(&id) = self.by_name.get(name) {
+            return id;
+        }
+        self.by_name.insert(name.to_owned(), self.tensors.len());
+        self.tensors.push(Tensor { name: name.to_owned(), ..Tensor::default() });
+        self.tensors.len() - 1
+    }
+
+    pub(crate) fn add_op(&mut self, op: Op) {
+        for &output in &op.outputs {
+            self.tensors[output].producer = Some(self.ops.len());
+        }
+        self.ops.push(op);
+    }
+
+    /// For each tensor, the operators that read it.
+    pub(crate) fn consumers(&self) -> Vec<Vec<OpId>> {
+        let mut consumers = vec![Vec::new(); self.tensors.len()];
+        for (id, op) in self.ops.iter().enumerate() {
+            op.inputs.iter().for_each(|&input| consumers[input].push(id));
+        }
+        consumers
+    }
+
+    pub(crate) fn tensor_index(&self) -> names::Index<TensorId> {
+        names::Index::with_aliases(self.tensors.iter().map(|tensor| (&tensor.name, &tensor.aliases)))
+    }
+
+    pub(crate) fn op_index(&self) -> names::Index<OpId> {
+        names::Index::with_aliases(self.ops.iter().map(|op| (&op.name, &op.aliases)))
+    }
+}
+
+impl Op {
+    /// Whether it only moves or re-encodes the values of its first input.
+    pub(crate) fn is_copy(&self) -> bool {
+        const COPIES: &[&str] =
+            &["Transpose", "Convert", "Reshape", "Quantize", "Dequantize", "Cast", "Squeeze", "ExpandDims"];
+        COPIES.contains(&self.kind.as_str())
+    }
+}

@@ -1,0 +1,79 @@
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use super::{Bytes, Kind, identify};
+use crate::error::{Error, InFile, Result};
+
+/// A user's file, and what its content says that it is.
+#[derive(Debug, Clone)]
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    pub(crate) bytes: Bytes,
+    pub(crate) kind: Kind,
+}
+
+impl Input {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Error::file(path, "this is a folder, where a file is needed")
+                .next("Name a file in it, or give the folder to `qnnscope report`."));
+        }
+        Self::from_bytes(path, Bytes::open(path).in_file(path)?)
+    }
+
+    /// Refuses what no command can use.
+    pub(crate) fn from_bytes(path: &Path, bytes: Bytes) -> Result<Self> {
+        if bytes.is_empty() {
+            return Err(Error::file(path, "the file is empty").next("Check that the step that writes it succeeded."));
+        }
+        if bytes.starts_with(b"version https://git-lfs") {
+            return Err(Error::file(path, "this is a Git LFS pointer, not the file itself").next("Run `git lfs pull`."));
+        }
+        Ok(Self { path: path.to_owned(), kind: identify::identify(&bytes), bytes })
+    }
+
+    /// The content as text, whatever its byte order mark says.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        identify::decode(&self.bytes)
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.text()).in_file(&self.path)
+    }
+
+    /// The error for a file that is not the `wanted` thing, such as "a profile".
+    pub(crate) fn wrong_kind(&self, wanted: &str) -> Error {
+        if self.kind == Kind::OtherJson
+            && let Err(broken) = self.json::<serde::de::IgnoredAny>()
+        {
+            return broken;
+        }
+        let error = Error::file(&self.path, format_args!("this is {}, not {wanted}", self.kind.description()));
+        match self.kind.command() {
+            Some(command) => error.next(format_args!("`qnnscope {command}` takes it.")),
+            None => {
+                error.next("Check that it is the right file and was copied whole; docs/formats.md lists what is read.")
+            }
+        }
+    }
+}
+
+/// Every file in `folder`, down to `depth` levels of folders, in order of name. Hidden entries and
+/// the folders that `skip` picks are passed over.
+pub(crate) fn files_below(folder: &Path, depth: usize, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut entries: Vec<PathBuf> = entries.in_file(folder)?;
+    entries.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+    entries.sort();
+    let mut files = Vec::new();
+    for path in entries {
+        if path.is_file() {
+            files.push(path);
+        } else if depth > 0 && path.is_dir() && !skip(&path) {
+            files.extend(files_below(&path, depth - 1, skip)?);
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,1 @@
+//! The tensors that a run left behind, by name.

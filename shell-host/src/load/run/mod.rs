@@ -1,0 +1,1 @@
+//! What a run is given: input lists, configs and suites.

@@ -1,0 +1,1 @@
+//! Tensor files, read by offset into bounded buffers.

@@ -1,0 +1,68 @@
+use std::io::{self, Write};
+
+use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
+
+use super::{Cell, Report, Table};
+
+/// Excel's limits. A longer table goes on in another sheet; a longer text is cut, and says so.
+const MOST_ROWS: usize = 1_048_575;
+const MOST_CHARS: usize = 32_767;
+const MOST_NAME_CHARS: usize = 31;
+
+/// A sheet for each table.
+pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(&workbook(report).map_err(io::Error::other)?)
+}
+
+fn workbook(report: &Report<'_>) -> Result<Vec<u8>, XlsxError> {
+    let mut workbook = Workbook::new();
+    let (mut written, mut names) = (Vec::<&Table>::new(), Vec::new());
+    for table in report.tables() {
+        if written.iter().any(|earlier| earlier.is_like(table)) {
+            continue;
+        }
+        written.push(table);
+        let rows: Vec<_> = report.rows_like(table).collect();
+        for start in (0..rows.len().max(1)).step_by(MOST_ROWS) {
+            let sheet = workbook.add_worksheet().set_name(sheet_name(&table.name, &mut names))?;
+            fill(sheet, table, &rows[start..rows.len().min(start + MOST_ROWS)])?;
+        }
+    }
+    workbook.save_to_buffer()
+}
+
+fn sheet_name(wanted: &str, taken: &mut Vec<String>) -> String {
+    let allowed = wanted.chars().map(|c| if "[]:*?/\\'".contains(c) { '_' } else { c });
+    let stem: String = allowed.take(MOST_NAME_CHARS - 6).collect();
+    let mut candidates = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem} {n}") });
+    let name = candidates.find(|name| !taken.contains(&name.to_lowercase())).unwrap_or_default();
+    taken.push(name.to_lowercase());
+    name
+}
+
+fn fill(sheet: &mut Worksheet, table: &Table, rows: &[&Vec<Cell>]) -> Result<(), XlsxError> {
+    let percent = Format::new().set_num_format("0.0%");
+    sheet.write_row_with_format(0, 0, table.columns.iter().map(|column| &column.title), &Format::new().set_bold())?;
+    for (row, cells) in (1..).zip(rows) {
+        for (column, cell) in (0..).zip(*cells) {
+            match (cell, cell.number().filter(|number| number.is_finite())) {
+                (Cell::Empty, _) => continue,
+                (Cell::Share(_), Some(share)) => sheet.write_number_with_format(row, column, share, &percent)?,
+                (_, Some(number)) => sheet.write_number(row, column, number)?,
+                (_, None) => sheet.write_string(row, column, fitted(cell.exact()))?,
+            };
+        }
+    }
+    sheet.set_freeze_panes(1, 0)?.set_autofit_max_width(480).autofit();
+    Ok(())
+}
+
+fn fitted(text: String) -> String {
+    const MARK: &str = "… (cut at Excel's limit)";
+    // Excel counts UTF-16 units, of which a text never has more than it has bytes.
+    if text.len() <= MOST_CHARS {
+        text
+    } else {
+        format!("{}{MARK}", &text[..text.floor_char_boundary(MOST_CHARS - MARK.len())])
+    }
+}

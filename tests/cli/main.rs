@@ -1,0 +1,12 @@
+//! End-to-end tests of the binary, on the small files in `tests/data`. They need only Rust.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod accuracy;
+mod convert;
+mod log;
+mod model;
+mod picture;
+mod running;
+mod speed;
