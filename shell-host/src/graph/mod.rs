@@ -1,12 +1,15 @@
 //! The graph vocabulary: tensors and, where a file has them, operators and source locations.
 
 mod encoding;
+mod merge;
 pub(crate) mod names;
+mod order;
 
 use foldhash::HashMap;
 use qnnscope_core::model::{DataType, Role, Shape};
 
 pub(crate) use encoding::{Encoding, Granularity};
+pub(crate) use merge::merge;
 
 use crate::load::Bytes;
 
@@ -22,11 +25,31 @@ pub(crate) struct Graph {
     pub(crate) method: Option<String>,
     /// The same number as in the profile's batches: for ExecuTorch, the instruction.
     pub(crate) partition: Option<u32>,
+    /// What its best file describes.
+    pub(crate) level: Level,
     /// Add to it only through [`Graph::tensor_named`].
     pub(crate) tensors: Vec<Tensor>,
     /// Once loaded, each operator comes after those that it reads from.
     pub(crate) ops: Vec<Op>,
     by_name: HashMap<String, TensorId>,
+}
+
+/// What a file describes. Where files disagree, the earlier level is believed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    /// A compiled graph's inputs and outputs, and nothing between them.
+    Compiled,
+    /// The operators and tensors that QNN is given.
+    #[default]
+    Converted,
+    /// QNN's operators by name, with no edges.
+    Traced,
+    /// The user's model, in its own layout and with its own operators.
+    Source,
+    /// Encodings by name, for whichever graph has those tensors.
+    Overrides,
+    /// The part of a method that QNN does not run.
+    Cpu,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -58,6 +81,8 @@ pub(crate) struct Op {
     /// A Transpose's `perm`.
     pub(crate) permutation: Option<Vec<usize>>,
     pub(crate) origin: Option<Origin>,
+    /// The ExecuTorch instruction that runs it.
+    pub(crate) instruction: Option<u32>,
 }
 
 /// Where an operator comes from in the user's source code.
@@ -92,6 +117,16 @@ impl Graph {
         self.tensors.len() - 1
     }
 
+    pub(crate) fn tensor_id(&self, name: &str) -> Option<TensorId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The tensor of exactly this name, to be filled in.
+    pub(crate) fn entry(&mut self, name: &str) -> &mut Tensor {
+        let id = self.tensor_named(name);
+        &mut self.tensors[id]
+    }
+
     pub(crate) fn add_op(&mut self, op: Op) {
         for &output in &op.outputs {
             self.tensors[output].producer = Some(self.ops.len());
@@ -120,8 +155,21 @@ impl Graph {
 impl Op {
     /// Whether it only moves or re-encodes the values of its first input.
     pub(crate) fn is_copy(&self) -> bool {
-        const COPIES: &[&str] =
-            &["Transpose", "Convert", "Reshape", "Quantize", "Dequantize", "Cast", "Squeeze", "ExpandDims"];
+        const COPIES: &[&str] = &[
+            "Transpose",
+            "Convert",
+            "Reshape",
+            "Quantize",
+            "Dequantize",
+            "Cast",
+            "Squeeze",
+            "ExpandDims",
+            "Unsqueeze",
+            "Flatten",
+            "Identity",
+            "QuantizeLinear",
+            "DequantizeLinear",
+        ];
         COPIES.contains(&self.kind.as_str())
     }
 }

@@ -1,1 +1,62 @@
-//! Model files into graphs.
+//! Model files into graphs. Each format is one file here.
+
+mod context;
+mod graph_json;
+mod types;
+
+use std::path::{Path, PathBuf};
+
+use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, at_most};
+
+pub(crate) use context::{Context, ContextGraph};
+pub(crate) use types::*;
+
+use super::{Input, Kind};
+use crate::error::{Error, InFile, Result};
+use crate::graph::{self, Graph};
+
+pub(crate) fn open(path: &Path) -> Result<Model> {
+    read(&Input::open(path)?)
+}
+
+pub(crate) fn read(input: &Input) -> Result<Model> {
+    let mut model = Model::new(input);
+    match input.kind {
+        Kind::ContextBinary => model.graphs = context::read(&mut model, &input.bytes)?,
+        Kind::GraphJson => graph_json::read(&mut model, input)?,
+        _ => return Err(input.wrong_kind("a model or a graph")),
+    }
+    model.graphs.iter_mut().try_for_each(|graph| finish(graph, &input.path))?;
+    Ok(model)
+}
+
+/// The graphs of these files, with those that describe the same graph merged.
+pub(crate) fn graphs(paths: &[PathBuf]) -> Result<Vec<Graph>> {
+    Ok(graph::merge(paths.iter().map(|path| Ok(open(path)?.graphs)).collect::<Result<_>>()?))
+}
+
+/// The `--graph` flag, for a command to flatten.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub(crate) struct GraphFiles {
+    /// A file with the model's graph: a context binary, DLC, graph JSON, ONNX model, .pte, ETRecord or
+    /// encodings file. Repeat it to join several
+    #[arg(long = "graph", id = "graph", value_name = "G")]
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+impl GraphFiles {
+    /// Empty without the flag.
+    pub(crate) fn load(&self) -> Result<Vec<Graph>> {
+        graphs(&self.paths)
+    }
+}
+
+fn finish(graph: &mut Graph, path: &Path) -> Result<()> {
+    at_most(graph.ops.len(), MAX_OPERATORS, "the number of operators").in_file(path)?;
+    let names = graph.tensors.iter().map(|tensor| &tensor.name).chain(graph.ops.iter().map(|op| &op.name));
+    at_most(names.map(String::len).max().unwrap_or(0), MAX_NAME_BYTES, "the length of a name").in_file(path)?;
+    graph.sort().map_err(|op| {
+        Error::file(path, format_args!("the graph has a cycle, which holds up the operator {op}"))
+            .next("Export the model again; QNN runs no graph with a cycle.")
+    })
+}

@@ -1,0 +1,104 @@
+//! Context binaries.
+
+use qnnscope_core::format::model::context_binary::{self, ContextBinary, GraphBuild};
+use qnnscope_core::model::{TensorInfo, Version};
+
+use super::{Model, Payload, PayloadKind};
+use crate::error::{InFile, Result};
+use crate::graph::{Encoding, Granularity, Graph, Level, Tensor};
+use crate::load::Bytes;
+
+/// A context binary's description. The fields are those of [`ContextBinary`].
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Context {
+    /// `None` where only a description of the binary was given.
+    pub(crate) bytes: Option<Bytes>,
+    /// An index into [`Model::payloads`]. The contexts of one bundle are alternatives.
+    pub(crate) payload: usize,
+    pub(crate) build_id: String,
+    pub(crate) backend_id: u32,
+    pub(crate) core_api: Version,
+    pub(crate) backend_api: Version,
+    pub(crate) blob_version: Version,
+    pub(crate) blob_bytes: u64,
+    pub(crate) soc_model: Option<u32>,
+    pub(crate) htp_arch: Option<u32>,
+    pub(crate) trailing_bytes: usize,
+    pub(crate) graphs: Vec<ContextGraph>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ContextGraph {
+    pub(crate) name: String,
+    pub(crate) inputs: Vec<Tensor>,
+    pub(crate) outputs: Vec<Tensor>,
+    pub(crate) build: Option<GraphBuild>,
+}
+
+/// Adds the binary to `model`, and returns its graphs.
+pub(super) fn read(model: &mut Model, bytes: &Bytes) -> Result<Vec<Graph>> {
+    let context = Context::parse(bytes, model.payloads.len()).in_file(&model.path)?;
+    let graphs = context.graphs.iter().map(ContextGraph::to_graph).collect();
+    model.contexts.push(context);
+    model.payloads.push(Payload { kind: PayloadKind::Context, bytes: bytes.clone() });
+    Ok(graphs)
+}
+
+impl Context {
+    pub(super) fn parse(bytes: &Bytes, payload: usize) -> qnnscope_core::Result<Self> {
+        let binary = ContextBinary::parse(bytes)?;
+        Ok(Self {
+            bytes: Some(bytes.clone()),
+            payload,
+            build_id: binary.build_id.to_owned(),
+            backend_id: binary.backend_id,
+            core_api: binary.core_api,
+            backend_api: binary.backend_api,
+            blob_version: binary.blob_version,
+            blob_bytes: binary.blob_bytes,
+            soc_model: binary.soc_model,
+            htp_arch: binary.htp_arch,
+            trailing_bytes: binary.trailing_bytes,
+            graphs: binary.graphs().map(ContextGraph::new).collect(),
+        })
+    }
+
+    /// The release of the SDK that compiled it.
+    pub(crate) fn sdk(&self) -> Option<Version> {
+        Version::parse(&self.build_id)
+    }
+}
+
+impl ContextGraph {
+    fn new(graph: context_binary::Graph<'_>) -> Self {
+        Self {
+            name: graph.name.to_owned(),
+            inputs: graph.inputs().map(tensor).collect(),
+            outputs: graph.outputs().map(tensor).collect(),
+            build: graph.build,
+        }
+    }
+
+    pub(super) fn to_graph(&self) -> Graph {
+        let mut graph = Graph::new(&self.name);
+        graph.level = Level::Compiled;
+        self.inputs.iter().chain(&self.outputs).for_each(|tensor| *graph.entry(&tensor.name) = tensor.clone());
+        graph
+    }
+}
+
+fn tensor(info: TensorInfo<'_>) -> Tensor {
+    let encoding = match info.encoding {
+        Some(affine) => Encoding::PerTensor { affine, bits: info.data_type.bits() },
+        None if info.data_type.is_fixed_point() => Encoding::Unknown(Granularity::Tensor),
+        None => Encoding::None,
+    };
+    Tensor {
+        name: info.name.to_owned(),
+        role: info.role,
+        data_type: Some(info.data_type),
+        shape: Some(info.shape),
+        encoding,
+        ..Tensor::default()
+    }
+}
