@@ -1,0 +1,118 @@
+use serde::Deserialize;
+
+use super::wire::{self, tag};
+use super::{Failure, Reading, Record};
+use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, at_most};
+use crate::model::EventSink;
+use crate::syntax::bytes::{read, take};
+use crate::{Error, Result};
+
+const HEADER_BYTES: usize = 8;
+
+/// Walks the records of a capture, passing over the kinds that it does not know.
+///
+/// A cut is no error: the records simply stop, and [`is_finished`](Self::is_finished) stays false.
+#[derive(Debug, Clone)]
+pub struct Reader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+    is_finished: bool,
+}
+
+impl<'a> Reader<'a> {
+    /// Checks the header.
+    pub fn new(file: &'a [u8]) -> Result<Self> {
+        if take(file, 0, wire::MAGIC.len(), "the header")? != wire::MAGIC {
+            return Err(Error::Malformed { at: 0, what: "this is not a capture" });
+        }
+        match read(file, wire::MAGIC.len(), "the header")? {
+            wire::VERSION => Ok(Self { position: HEADER_BYTES, ..Self::resume(file) }),
+            other => Err(Error::Unsupported { what: "capture version", found: other.into() }),
+        }
+    }
+
+    /// Goes on with a capture that is still arriving: `rest` starts at an earlier reader's
+    /// [`position`](Self::position).
+    pub fn resume(rest: &'a [u8]) -> Self {
+        Self { bytes: rest, position: 0, is_finished: false }
+    }
+
+    /// Where the last complete record ended.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Whether the mark of a complete capture has been reached.
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    /// Feeds the remaining events to `sink`, and every other record to `other`.
+    pub fn replay(&mut self, sink: &mut (impl EventSink + ?Sized), mut other: impl FnMut(Record<'a>)) -> Result<()> {
+        self.try_for_each(|record| match record? {
+            Record::Event(event) => sink.event(&event),
+            Record::End(batch) => sink.end(&batch),
+            record => {
+                other(record);
+                Ok(())
+            }
+        })
+    }
+
+    fn next_record(&mut self) -> Result<Option<Record<'a>>> {
+        while !self.is_finished {
+            let (at, rest) = (self.position, self.bytes.get(self.position..).unwrap_or_default());
+            let (tag, payload, after) = match postcard::take_from_bytes::<(u8, &[u8])>(rest) {
+                Ok(((tag::UNWRITTEN, _), _)) | Err(postcard::Error::DeserializeUnexpectedEnd) => return Ok(None),
+                Ok(((tag, payload), after)) => (tag, payload, after),
+                Err(_) => return Err(Error::Malformed { at, what: "a record's length is not a number" }),
+            };
+            self.position = self.bytes.len().saturating_sub(after.len());
+            self.is_finished = tag == tag::FINISH;
+            if let Some(record) = decode(tag, Payload { bytes: payload, at })? {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<'a> Iterator for Reader<'a> {
+    type Item = Result<Record<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_record().inspect_err(|_| self.bytes = &[]).transpose()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Payload<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Payload<'a> {
+    /// Fields after the known ones are a later writer's, and are ignored.
+    fn parse<T: Deserialize<'a>>(self) -> Result<T> {
+        postcard::from_bytes(self.bytes).map_err(|_| Error::Malformed { at: self.at, what: "a record cannot be read" })
+    }
+}
+
+fn decode(tag: u8, payload: Payload<'_>) -> Result<Option<Record<'_>>> {
+    Ok(Some(match tag {
+        tag::NOTE => payload.parse().map(|(key, value)| Record::Note { key, value })?,
+        tag::EVENT => {
+            let event: wire::Event<'_> = payload.parse()?;
+            at_most(event.label.len(), MAX_NAME_BYTES, "the length of a name")?;
+            at_most(event.depth.into(), MAX_NESTING, "the nesting of events")?;
+            Record::Event(event.into())
+        }
+        tag::END => Record::End(payload.parse::<wire::Batch<'_>>()?.into()),
+        tag::TEMPERATURE => {
+            Record::Reading(payload.parse().map(|(zone, millidegrees)| Reading::Temperature { zone, millidegrees })?)
+        }
+        tag::PEAK_MEMORY => Record::Reading(Reading::PeakMemory(payload.parse()?)),
+        tag::FAILURE => Record::Failure(payload.parse().map(|(message, is_bad)| Failure::new(message, is_bad))?),
+        _ => return Ok(None),
+    }))
+}
