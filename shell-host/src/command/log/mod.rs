@@ -1,12 +1,19 @@
 //! Why a run failed.
 
+mod explain;
+
 use crate::error::{Exit, Result};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Find the root cause in a failing log, and its fix
+    Explain(explain::Explain),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Explain(command) => command.run(),
+        }
     }
 }
