@@ -36,6 +36,12 @@ impl<'a> Table<'a> {
         self.at
     }
 
+    /// The table at `index` of a vector, where the index comes from the file.
+    pub(crate) fn item(&self, field: usize, index: u32) -> Result<Self> {
+        let missing = Error::Malformed { at: self.at, what: "an index points past its list" };
+        self.tables(field)?.nth(offset(index)).ok_or(missing)?
+    }
+
     #[inline]
     fn slot(&self, field: usize) -> Option<usize> {
         let distance = u16::from_le_bytes(*self.slots.get(field)?);
@@ -106,11 +112,19 @@ impl<'a> Table<'a> {
     /// A vector of strings.
     pub(crate) fn texts(&self, field: usize) -> Result<impl ExactSizeIterator<Item = Result<&'a str>> + use<'a>> {
         let (file, (start, offsets)) = (self.file, self.elements::<4>(field)?);
-        Ok((0..offsets.len()).map(move |i| {
-            let (at, text) = elements_at::<1>(file, follow(file, start + 4 * i)?)?;
-            bytes::name(text.as_flattened(), at)
-        }))
+        Ok((0..offsets.len()).map(move |i| text_at(file, start + 4 * i)))
     }
+
+    /// One element of a vector of strings.
+    pub(crate) fn text_at(&self, field: usize, index: usize) -> Result<Option<&'a str>> {
+        let (start, offsets) = self.elements::<4>(field)?;
+        (index < offsets.len()).then(|| text_at(self.file, start + 4 * index)).transpose()
+    }
+}
+
+fn text_at(file: &[u8], offset_at: usize) -> Result<&str> {
+    let (at, text) = elements_at::<1>(file, follow(file, offset_at)?)?;
+    bytes::name(text.as_flattened(), at)
 }
 
 #[inline]

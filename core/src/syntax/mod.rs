@@ -2,3 +2,6 @@
 
 pub(crate) mod bytes;
 pub(crate) mod flatbuffer;
+pub(crate) mod flexbuffer;
+pub(crate) mod protobuf;
+pub(crate) mod zip;

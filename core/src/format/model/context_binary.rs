@@ -1,6 +1,7 @@
 //! The metadata of a QNN context binary: a header, then a FlatBuffer. The compiled blob after it is
 //! opaque and never touched, so reading a 4 GB file costs a few pages.
 
+use super::TABLE_BYTES;
 use crate::limits::Budget;
 use crate::model::{Affine, DataType, Role, Shape, TensorInfo, Version};
 use crate::syntax::bytes::{Scalar, offset, read, take};
@@ -147,7 +148,6 @@ impl<'a> ContextBinary<'a> {
     }
 
     fn check(&self, mut budget: Budget) -> Result<()> {
-        const TABLE_BYTES: usize = 32;
         for table in self.graphs {
             let graph = Graph::parse(table?)?;
             budget.spend(TABLE_BYTES + graph.name.len())?;
