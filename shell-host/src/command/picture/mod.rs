@@ -1,12 +1,20 @@
 //! A graph as a picture or a workbook.
 
+mod draw;
+mod workbook;
+
 use crate::error::{Exit, Result};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Draw a graph as .svg or .dot, or write its encodings as .xlsx
+    Draw(draw::Draw),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Draw(command) => command.run(),
+        }
     }
 }
