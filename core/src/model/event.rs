@@ -56,12 +56,59 @@ pub struct EventKind(pub u32);
 impl EventKind {
     /// The source gave no code.
     pub const UNKNOWN: Self = Self(0);
+    /// The whole call that loads a context binary.
+    pub const LOAD: Self = Self(100);
+    /// The whole call that compiles a graph.
+    pub const FINALIZE: Self = Self(300);
     /// The whole execute call.
     pub const EXECUTE: Self = Self(400);
     /// One operator.
     pub const OPERATOR: Self = Self(404);
     /// The call across to the NPU. Only hardware reports it.
     pub const RPC: Self = Self(3001);
+    /// QNN's own code on the NPU, inside [`RPC`](Self::RPC).
+    pub const NPU_RUNTIME: Self = Self(3002);
+    /// The cycles of all operators, summed over threads.
+    pub const OPERATOR_CYCLES: Self = Self(3003);
+    /// The graph on the NPU, inside [`NPU_RUNTIME`](Self::NPU_RUNTIME).
+    pub const ACCELERATOR: Self = Self(3004);
+    /// [`ACCELERATOR`](Self::ACCELERATOR) without its waits.
+    pub const COMPUTE: Self = Self(3012);
+    /// How long an operator waited for the scheduler, at the linting level.
+    pub const WAIT: Self = Self(5001);
+    /// The units that an operator used, as text, at the linting level.
+    pub const RESOURCES: Self = Self(5004);
+    /// The cycles on the critical path, at the linting level.
+    pub const CRITICAL_PATH: Self = Self(6001);
+
+    /// The code that goes with one of the HTP backend's labels, for formats that keep only the label.
+    pub fn from_label(label: &str) -> Self {
+        const LABELS: &[(&str, EventKind)] = &[
+            ("QNN (load binary) time", EventKind::LOAD),
+            ("QNN (finalize) time", EventKind::FINALIZE),
+            ("QNN (execute) time", EventKind::EXECUTE),
+            ("RPC (execute) time", EventKind::RPC),
+            ("QNN accelerator (execute) time", EventKind::NPU_RUNTIME),
+            ("Accelerator (execute) time (cycles)", EventKind::OPERATOR_CYCLES),
+            ("Accelerator (execute) time", EventKind::ACCELERATOR),
+            ("Accelerator (execute excluding wait) time", EventKind::COMPUTE),
+            ("Accelerator (critical path execute) time (cycles)", EventKind::CRITICAL_PATH),
+            ("Num times yield occured", EventKind(3009)),
+            ("Time for initial VTCM acquire", EventKind(3010)),
+            ("Time for HVX + HMX power on and acquire", EventKind(3011)),
+            ("Wait (Scheduler) time", EventKind::WAIT),
+            ("Overlap time", EventKind(5002)),
+            ("Overlap (wait) time", EventKind(5003)),
+            ("Resources", EventKind::RESOURCES),
+            ("Number of HVX threads used", EventKind(8001)),
+        ];
+        LABELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(label)).map_or(Self::UNKNOWN, |row| row.1)
+    }
+
+    /// Whether one backend defines this code. Lower ones are common to all.
+    pub const fn is_backend_specific(self) -> bool {
+        self.0 >= 1000
+    }
 }
 
 /// Who measured an event.
@@ -86,6 +133,17 @@ pub enum Value<'a> {
     Text(&'a str),
 }
 
+impl Value<'_> {
+    /// `None` for a text.
+    pub const fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(value) => Some(value as f64),
+            Self::Real(value) => Some(value),
+            Self::Text(_) => None,
+        }
+    }
+}
+
 /// One measurement.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -107,13 +165,45 @@ pub struct Event<'a> {
     pub start: Option<u64>,
     /// The thread that it ran on, where the source says.
     pub track: Option<u32>,
+    /// An operator's number, where the source gives it apart from the label.
+    pub id: Option<u32>,
 }
 
 impl<'a> Event<'a> {
     /// A root event of the backend; set the other fields as needed.
     pub const fn new(label: &'a str, kind: EventKind, value: Value<'a>, unit: Unit) -> Self {
-        Self { label, kind, value, unit, depth: 0, clock: Clock::Backend, start: None, track: None }
+        Self { label, kind, value, unit, depth: 0, clock: Clock::Backend, start: None, track: None, id: None }
     }
+
+    /// A whole call in microseconds, as the program that made it timed it. The label is the one
+    /// that `qnn-profile-viewer` gives to any caller's time.
+    pub const fn call(microseconds: u64) -> Self {
+        let value = Value::Integer(microseconds);
+        Self { clock: Clock::Caller, ..Self::new("NetRun", EventKind::UNKNOWN, value, Unit::Microseconds) }
+    }
+
+    /// The name and the number of the operator that this measures. Numbers change from one compile
+    /// to the next, so join on names. A nameless operator is named by its label, `OpId_17`.
+    ///
+    /// ```
+    /// use qnnscope_core::model::{Event, EventKind, Unit, Value};
+    ///
+    /// let event = Event::new("conv1:OpId_23 (cycles)", EventKind::OPERATOR, Value::Integer(41_200), Unit::Cycles);
+    /// assert_eq!(event.operator(), Some(("conv1", Some(23))));
+    /// ```
+    pub fn operator(&self) -> Option<(&'a str, Option<u32>)> {
+        let label = self.label.strip_suffix(" (cycles)").or(self.label.strip_suffix(" (us)")).unwrap_or(self.label);
+        (self.kind == EventKind::OPERATOR).then(|| numbered(label).unwrap_or((label, self.id)))
+    }
+}
+
+/// Splits `conv1:OpId_23` and `Input OpId_2`.
+fn numbered(label: &str) -> Option<(&str, Option<u32>)> {
+    let digits = label.bytes().rev().take_while(u8::is_ascii_digit).count();
+    let (stem, id) = label.split_at_checked(label.len() - digits)?;
+    let stem = stem.strip_suffix("OpId_")?;
+    let name = if stem.is_empty() { label } else { stem.strip_suffix(":").or(stem.strip_suffix(" "))? };
+    Some((name, Some(id.parse().ok()?)))
 }
 
 /// What a run of events has in common: one inference of one graph, or one load.
@@ -127,12 +217,14 @@ pub struct Batch<'a> {
     pub graph: Option<&'a str>,
     /// Tells apart the partitions of one model, where the source can.
     pub partition: Option<u32>,
+    /// Whether this is a framework's view of a whole method, whose partitions have batches of their own.
+    pub spans_partitions: bool,
 }
 
 impl<'a> Batch<'a> {
     /// A batch whose partition is not known.
     pub const fn new(phase: Phase, graph: Option<&'a str>) -> Self {
-        Self { phase, graph, partition: None }
+        Self { phase, graph, partition: None, spans_partitions: false }
     }
 }
 
@@ -146,4 +238,25 @@ pub trait EventSink {
 
     /// The events since the last call are a complete batch.
     fn end(&mut self, batch: &Batch<'_>) -> crate::Result<()>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operator_is_named_by_what_stands_before_its_last_number() {
+        let cases = [
+            ("Input OpId_2 (cycles)", "Input", Some(2)),
+            ("OpId_17 (cycles)", "OpId_17", Some(17)),
+            ("fake:OpId_7 (cycles)_op:OpId_157 (cycles)", "fake:OpId_7 (cycles)_op", Some(157)),
+            ("/head/out:0:OpId_9 (us)", "/head/out:0", Some(9)),
+            ("layer1_0", "layer1_0", None),
+            ("myOpId_3", "myOpId_3", None),
+        ];
+        for (label, name, id) in cases {
+            let event = Event::new(label, EventKind::OPERATOR, Value::Integer(0), Unit::Cycles);
+            assert_eq!(event.operator(), Some((name, id)));
+        }
+    }
 }

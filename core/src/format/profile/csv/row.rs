@@ -1,0 +1,177 @@
+//! One line of either CSV. Neither tool quotes a name, so the last column is the rest of the line.
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_till};
+use nom::combinator::recognize;
+use nom::sequence::terminated;
+
+use crate::limits::MAX_NAME_BYTES;
+use crate::model::{Clock, Event, EventKind, Phase, Unit, Value};
+
+/// The columns that both tools write, in order.
+pub const COLUMNS: [&str; 7] =
+    ["Msg Timestamp", "Message", "Time", "Unit of Measurement", "Timing Source", "Event Level", "Event Identifier"];
+
+/// What is wrong with a line.
+pub(super) type Fault = &'static str;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Header {
+    /// ONNX Runtime may add a column that lists each operator's source nodes.
+    lists_sources: bool,
+}
+
+impl Header {
+    pub(super) fn parse(line: &[u8]) -> Option<Self> {
+        let mut rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        for column in COLUMNS {
+            let (title, after) = rest.trim_ascii_start().split_at_checked(column.len())?;
+            title.eq_ignore_ascii_case(column.as_bytes()).then_some(())?;
+            rest = after.strip_prefix(b",").or(after.trim_ascii().is_empty().then_some(&[]))?;
+        }
+        match without_padding(rest) {
+            b"" => Some(Self { lists_sources: false }),
+            b"ONNX Source Ops" => Some(Self { lists_sources: true }),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Row<'a> {
+    /// The viewer's stage, or ONNX Runtime's class of event.
+    message: &'a [u8],
+    pub(super) event: Event<'a>,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub(super) fn parse(line: &'a [u8], header: Header) -> Result<Self, Fault> {
+        let (rest, (_, message, value)) = (field, field, alt((quoted, field))).parse(line).map_err(|_| TOO_FEW)?;
+        // Nearly every row is an operator's.
+        let (unit, clock, depth, label) = match rest.strip_prefix(b"CYCLES,BACKEND,SUB-EVENT,") {
+            Some(label) => (Unit::Cycles, Clock::Backend, 1, label),
+            None => other_columns(rest)?,
+        };
+        let value = match integer(value) {
+            Some(number) => Value::Integer(number),
+            None => other_value(value, unit, depth)?,
+        };
+        let label = identifier(label, header)?;
+        Ok(Self { message, event: Event { depth, clock, ..Event::new(label, EventKind::UNKNOWN, value, unit) } })
+    }
+
+    pub(super) fn phase(&self) -> Option<Phase> {
+        const MESSAGES: &[(&[u8], Phase)] = &[
+            (b"EXECUTE", Phase::Execute),
+            (b"INIT", Phase::Init),
+            (b"COMPOSE GRAPHS", Phase::Compose),
+            (b"FINALIZE", Phase::Finalize),
+            (b"DE-INIT", Phase::Deinit),
+            (b"DEINIT", Phase::Deinit),
+            (b"EXECUTE IPS", Phase::Throughput),
+        ];
+        keyword(self.message, MESSAGES)
+    }
+
+    pub(super) fn is_node(&self) -> bool {
+        self.message == b"NODE" || self.message.trim_ascii().eq_ignore_ascii_case(b"NODE")
+    }
+}
+
+/// Whether a line that is no row is harmless: empty, or the head of a second file joined to the first.
+pub(super) fn is_filler(line: &[u8]) -> bool {
+    const PREAMBLE: &[&[u8]] =
+        &[b"input log file location,", b"qnn-profile-viewer ", b"qnn-net-run ", b"Backend version,"];
+    without_padding(line).is_empty()
+        || Header::parse(line).is_some()
+        || PREAMBLE.iter().any(|start| line.starts_with(start))
+}
+
+const TOO_FEW: Fault = "a row of a profile has seven columns, and this has fewer";
+
+type Parsed<'a> = nom::IResult<&'a [u8], &'a [u8], ()>;
+
+#[inline]
+fn field(input: &[u8]) -> Parsed<'_> {
+    terminated(take_till(|byte| byte == b','), tag(&b","[..])).parse(input)
+}
+
+/// A text in the `Time` column, with its quotes.
+#[inline]
+fn quoted(input: &[u8]) -> Parsed<'_> {
+    let quote = || tag(&b"\""[..]);
+    terminated(recognize((quote(), take_till(|byte| byte == b'"'), quote())), tag(&b","[..])).parse(input)
+}
+
+fn keyword<T: Copy>(field: &[u8], known: &[(&[u8], T)]) -> Option<T> {
+    known.iter().find(|(word, _)| word.eq_ignore_ascii_case(field.trim_ascii())).map(|row| row.1)
+}
+
+fn other_columns(rest: &[u8]) -> Result<(Unit, Clock, u8, &[u8]), Fault> {
+    const UNITS: &[(&[u8], Unit)] =
+        &[(b"US", Unit::Microseconds), (b"CYCLES", Unit::Cycles), (b"COUNT", Unit::Count), (b"BYTES", Unit::Bytes)];
+    const CLOCKS: &[(&[u8], Clock)] = &[(b"BACKEND", Clock::Backend), (b"NETRUN", Clock::Caller)];
+    let (label, (unit, clock, level)) = (field, field, field).parse(rest).map_err(|_| TOO_FEW)?;
+    let clock = keyword(clock, CLOCKS).ok_or("the timing source is neither BACKEND nor NETRUN")?;
+    let depth = depth(level.trim_ascii()).ok_or("the event level is neither ROOT nor a SUB-EVENT")?;
+    Ok((keyword(unit, UNITS).unwrap_or(Unit::Other), clock, depth, label))
+}
+
+fn depth(mut level: &[u8]) -> Option<u8> {
+    let mut depth = 0u8;
+    while let Some((_, rest)) = level.split_first_chunk::<4>().filter(|(sub, _)| sub.eq_ignore_ascii_case(b"SUB-")) {
+        (depth, level) = (depth.checked_add(1)?, rest);
+    }
+    let last: &[u8] = if depth == 0 { b"ROOT" } else { b"EVENT" };
+    (level.eq_ignore_ascii_case(last) && usize::from(depth) < crate::limits::MAX_NESTING).then_some(depth)
+}
+
+#[inline]
+fn integer(digits: &[u8]) -> Option<u64> {
+    let append = |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
+    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
+}
+
+/// Times and counts are whole numbers, so `1.234` among them is a spreadsheet's work and no fraction.
+fn other_value(field: &[u8], unit: Unit, depth: u8) -> Result<Value<'_>, Fault> {
+    let fault = "the time is not a whole number";
+    let inside_quotes = field.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
+    let text = str::from_utf8(inside_quotes.unwrap_or(field)).map_err(|_| fault)?;
+    match text.bytes().any(|byte| byte.is_ascii_digit()) {
+        true if unit == Unit::Other => decimal(field).map(Value::Real).ok_or("the time is not a number"),
+        false if unit == Unit::Other || depth > 1 => Ok(Value::Text(text)),
+        _ => Err(fault),
+    }
+}
+
+/// The standard parser's tables would take a fifth of a firmware's flash, for one row of a file.
+fn decimal(field: &[u8]) -> Option<f64> {
+    let (whole, fraction) = field.split_at_checked(field.iter().position(|&byte| byte == b'.')?)?;
+    let fraction = fraction.get(1..)?;
+    let scale = fraction.iter().fold(1.0, |scale, _| scale * 10.0);
+    Some((integer(whole)? as f64 * scale + integer(fraction)? as f64) / scale)
+}
+
+#[inline]
+fn without_padding(mut text: &[u8]) -> &[u8] {
+    while let [rest @ .., b',' | b' ' | b'\t' | b'\r'] = text {
+        text = rest;
+    }
+    text
+}
+
+/// Names keep their commas, so an operator's label ends at the first comma that follows its unit.
+#[inline]
+fn identifier(rest: &[u8], header: Header) -> Result<&str, Fault> {
+    let rest = without_padding(rest).trim_ascii_start();
+    let mut before_commas = memchr::memchr_iter(b',', rest).filter_map(|comma| rest.get(..comma)).peekable();
+    let first_column = before_commas.peek().copied().filter(|_| header.lists_sources);
+    let with_unit = before_commas.find(|label| label.ends_with(b" (cycles)"));
+    let label = with_unit.or(first_column.filter(|_| !rest.ends_with(b" (cycles)"))).unwrap_or(rest);
+    match label {
+        [b'"', .., b'"'] => Err("the event identifier is in quotes"),
+        _ if label.len() > MAX_NAME_BYTES => Err("the event identifier passes the limit of 64 KiB"),
+        _ => str::from_utf8(label).map_err(|_| "the event identifier is not UTF-8"),
+    }
+}

@@ -1,0 +1,139 @@
+//! The binary profiling log of `qnn-net-run` and ONNX Runtime: chunks of a length and a FlatBuffer.
+
+use super::{Ending, fill};
+use crate::limits::{Budget, MAX_NESTING};
+use crate::model::{Batch, Event, EventKind, EventSink, Phase, Unit, Value};
+use crate::syntax::bytes::{self, offset};
+use crate::syntax::flatbuffer::{Table, Tables};
+use crate::{Error, Result};
+
+const LENGTH_BYTES: usize = 4;
+/// The least that a table and the offset to it take up.
+const TABLE_BYTES: usize = 8;
+
+/// Reads a whole log. A log that is cut inside its first chunk holds nothing, and is an error.
+///
+/// ```
+/// use qnnscope_core::format::profile::{Ending, log};
+/// use qnnscope_core::profile::{Bin, Series, Statistics};
+///
+/// let file = std::fs::read("../tests/data/onnxruntime/cnn_a8w8/profile.log").unwrap();
+/// let (mut series, mut names, mut bins) = ([Series::EMPTY; 40], [0; 2048], [Bin::EMPTY; 40 * 8]);
+/// let mut statistics = Statistics::new(&mut series, &mut names, &mut bins)?;
+/// assert_eq!(log::read(&file, &mut statistics)?, Ending::Complete);
+/// assert!(statistics.rows().any(|row| row.name == "QNN (execute) time" && row.summary.count == 6));
+/// # Ok::<(), qnnscope_core::Error>(())
+/// ```
+pub fn read(file: &[u8], sink: &mut impl EventSink) -> Result<Ending> {
+    let mut at = 0;
+    while at < file.len() {
+        let length = bytes::read::<u32>(file, at, "a chunk");
+        let Ok(chunk) = length.and_then(|length| bytes::take(file, at + LENGTH_BYTES, offset(length), "a chunk"))
+        else {
+            return cut(at);
+        };
+        read_chunk(chunk, at + LENGTH_BYTES, sink)?;
+        at += LENGTH_BYTES + chunk.len();
+    }
+    Ok(Ending::Complete)
+}
+
+/// Reads a log a chunk at a time. `buffer` must hold the largest: ONNX Runtime writes one for each
+/// inference, and `qnn-net-run` one for the whole log.
+pub fn read_from(mut reader: impl embedded_io::Read, buffer: &mut [u8], sink: &mut impl EventSink) -> Result<Ending> {
+    let mut at = 0;
+    loop {
+        let mut length = [0; LENGTH_BYTES];
+        match fill(&mut reader, &mut length)? {
+            0 => return Ok(Ending::Complete),
+            LENGTH_BYTES => {}
+            _ => return cut(at),
+        }
+        let need = offset(u32::from_le_bytes(length));
+        let chunk = buffer.get_mut(..need).ok_or(Error::ScratchTooSmall { need })?;
+        if fill(&mut reader, chunk)? < need {
+            return cut(at);
+        }
+        at = at.saturating_add(LENGTH_BYTES);
+        read_chunk(chunk, at, sink)?;
+        at = at.saturating_add(need);
+    }
+}
+
+fn cut(chunk_at: usize) -> Result<Ending> {
+    if chunk_at == 0 { Err(Error::Truncated { at: 0, what: "the log's first chunk" }) } else { Ok(Ending::Cut) }
+}
+
+fn read_chunk(chunk: &[u8], start: usize, sink: &mut impl EventSink) -> Result<()> {
+    let mut budget = Budget::for_input(chunk.len());
+    let messages = Table::root(chunk, 0).and_then(|root| root.tables(1));
+    let read = messages.and_then(|mut all| all.try_for_each(|message| read_message(&message?, &mut budget, sink)));
+    // The chunk is whole, so an offset that leaves it is damage and not a cut.
+    read.map_err(|error| match error {
+        Error::Truncated { at, .. } => {
+            Error::Malformed { at: start.saturating_add(at), what: "an offset leaves its chunk" }
+        }
+        Error::Malformed { at, what } => Error::Malformed { at: start.saturating_add(at), what },
+        other => other,
+    })
+}
+
+fn read_message(message: &Table<'_>, budget: &mut Budget, sink: &mut impl EventSink) -> Result<()> {
+    let phase = match message.scalar::<u8>(1)? {
+        1 => Phase::Execute,
+        2 => Phase::Finalize,
+        4 => Phase::Load,
+        5 => Phase::Deinit,
+        6 => Phase::Init,
+        7 => Phase::Compose,
+        8 => Phase::Throughput,
+        _ => Phase::Other,
+    };
+    let graph = message.text(5)?;
+    budget.spend(TABLE_BYTES + graph.len())?;
+    if let Some(span) = message.table(2)? {
+        let (start, stop) = (span.scalar::<u64>(0)?, span.scalar::<u64>(1)?);
+        if let Some(time) = stop.checked_sub(start).filter(|_| stop > 0) {
+            sink.event(&Event { start: Some(start), ..Event::call(time) })?;
+        }
+    }
+    read_events(message.tables(4)?, budget, sink)?;
+    sink.end(&Batch::new(phase, Some(graph).filter(|name| !name.is_empty())))
+}
+
+/// Walks the tree with a stack of its own, whose size does not depend on the file.
+fn read_events(roots: Tables<'_>, budget: &mut Budget, sink: &mut impl EventSink) -> Result<()> {
+    let too_deep = Error::TooLarge { what: "the nesting of events", limit: MAX_NESTING };
+    let mut levels = [roots; MAX_NESTING];
+    let mut depth = 0u8;
+    while let Some(level) = levels.get_mut(usize::from(depth)) {
+        let Some(table) = level.next().transpose()? else {
+            let Some(parent) = depth.checked_sub(1) else { break };
+            depth = parent;
+            continue;
+        };
+        let event = Event { depth, ..event(&table)? };
+        budget.spend(TABLE_BYTES + event.label.len())?;
+        sink.event(&event)?;
+        let children = table.tables(4)?;
+        if children.len() > 0 {
+            depth += 1;
+            *levels.get_mut(usize::from(depth)).ok_or(too_deep)? = children;
+        }
+    }
+    Ok(())
+}
+
+fn event<'a>(table: &Table<'a>) -> Result<Event<'a>> {
+    const RESOURCES: [&str; 8] = ["", "HVX", "HMX", "HVX, HMX", "DMA", "HVX, DMA", "HMX, DMA", "HVX, HMX, DMA"];
+    let (label, kind, number) = (table.text(0)?, EventKind(table.scalar(1)?), table.scalar::<u64>(2)?);
+    let (label, value) = match kind {
+        EventKind::RESOURCES => {
+            (label, RESOURCES.get(offset(number)).map_or(Value::Integer(number), |r| Value::Text(r)))
+        }
+        // These name an operator that ran meanwhile; their number is its id.
+        EventKind(5005 | 5006) => (label.trim_ascii_end(), Value::Text("")),
+        _ => (label, Value::Integer(number)),
+    };
+    Ok(Event::new(label, kind, value, Unit::from_code(table.scalar(3)?)))
+}
