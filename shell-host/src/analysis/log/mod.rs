@@ -8,6 +8,8 @@ mod codes;
 mod messages;
 mod scan;
 mod signs;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use cause::Cause;
 use indexmap::IndexSet;

@@ -31,7 +31,7 @@ pub(super) fn cards(outline: &Outline, graph: &Graph, mark: &dyn Fn(OpId) -> Mar
     let linked: foldhash::HashSet<_> = outline.links.iter().map(|link| (link.to, link.tensor)).collect();
     let cards = outline.parts.iter().enumerate().map(|(index, part)| match part {
         Part::Input(tensor) => {
-            Card { bands: vec![band("input", &graph.tensors[*tensor], paint::PORT)], ..Card::default() }
+            Card { bands: vec![band("input:", &graph.tensors[*tensor], paint::PORT)], ..Card::default() }
         }
         Part::Op(op) => Card {
             is_centre: centre == Some(*op),
@@ -52,7 +52,7 @@ pub(super) fn sealed(graph: &Graph) -> Option<Vec<Card>> {
     let body =
         Card { head: vec!["Compiled graph".into(), "its operators are not in this file".into()], ..Card::default() };
     let cards: Vec<Card> =
-        [ports(Role::Input, "input"), Some(body), ports(Role::Output, "output")].into_iter().flatten().collect();
+        [ports(Role::Input, "input:"), Some(body), ports(Role::Output, "output:")].into_iter().flatten().collect();
     (cards.len() > 1).then_some(cards)
 }
 
@@ -60,12 +60,12 @@ fn operator(graph: &Graph, id: OpId, mark: Mark, is_linked: impl Fn(TensorId) ->
     let op = &graph.ops[id];
     let unlinked = op.inputs.iter().filter(|&&tensor| !is_linked(tensor)).map(|&tensor| &graph.tensors[tensor]);
     let reads = unlinked.map(|tensor| match (tensor.producer, tensor.role) {
-        (None, Role::Constant) => band("constant", tensor, paint::CONSTANT),
-        (None, _) => Band { colour: paint::PORT, lines: vec![format!("reads input {}", tensor.name)] },
-        (Some(_), _) => Band { colour: paint::ELSEWHERE, lines: vec![format!("reads {}", tensor.name)] },
+        (None, Role::Constant) => band("constant:", tensor, paint::CONSTANT),
+        (None, _) => Band { colour: paint::PORT, lines: vec![format!("reads input: {}", tensor.name)] },
+        (Some(_), _) => Band { colour: paint::ELSEWHERE, lines: vec![format!("reads: {}", tensor.name)] },
     });
     let writes = op.outputs.iter().map(|&tensor| &graph.tensors[tensor]).map(|tensor| match tensor.role {
-        Role::Output | Role::State => band("output", tensor, paint::PORT),
+        Role::Output | Role::State => band("output:", tensor, paint::PORT),
         _ => band("→", tensor, paint::TENSOR),
     });
     let lines =

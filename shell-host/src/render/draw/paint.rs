@@ -50,7 +50,7 @@ impl Status {
         match self {
             Self::NotCompared => "#fffacd",
             Self::Good => "#a2cd5a",
-            Self::Inherited => "#ffc4b5",
+            Self::Inherited => "#ffcba4",
             Self::Bad => "#ff7256",
         }
     }
