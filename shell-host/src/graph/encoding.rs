@@ -50,6 +50,36 @@ impl Encoding {
             _ => None,
         }
     }
+
+    /// The bits in use, which may be fewer than the type's.
+    pub(crate) fn bits(&self) -> Option<u32> {
+        match *self {
+            Self::None | Self::Unknown(_) => None,
+            Self::PerTensor { bits, .. }
+            | Self::PerChannel { bits, .. }
+            | Self::PerBlock { bits, .. }
+            | Self::Lpbq { bits, .. } => Some(bits),
+        }
+    }
+
+    /// The scales and offsets as stored: for LPBQ, the channels' without their blocks' multipliers.
+    pub(crate) fn affines(&self) -> &[Affine] {
+        match self {
+            Self::None | Self::Unknown(_) => &[],
+            Self::PerTensor { affine, .. } => std::slice::from_ref(affine),
+            Self::PerChannel { channels: all, .. }
+            | Self::PerBlock { blocks: all, .. }
+            | Self::Lpbq { channels: all, .. } => all,
+        }
+    }
+
+    /// For the same tensor in another layout.
+    pub(crate) fn without_axis(mut self) -> Self {
+        if let Self::PerChannel { axis, .. } | Self::PerBlock { axis, .. } | Self::Lpbq { axis, .. } = &mut self {
+            *axis = None;
+        }
+        self
+    }
 }
 
 impl std::fmt::Display for Encoding {

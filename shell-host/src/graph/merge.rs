@@ -78,10 +78,11 @@ fn marks(graph: &Graph) -> impl Iterator<Item = (String, Mark)> {
     tensors.chain(ops).chain(place).chain(name).collect::<HashMap<_, _>>().into_iter()
 }
 
+fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+    a.is_some() && b.is_some() && a != b
+}
+
 fn may_join(known: &Graph, new: &Graph) -> bool {
-    fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
-        a.is_some() && b.is_some() && a != b
-    }
     let same_ports = || {
         let same =
             |tensor: &Tensor| known.tensor_id(&tensor.name).is_some_and(|id| known.tensors[id].shape == tensor.shape);
@@ -103,7 +104,7 @@ impl Graph {
         let mut twins = self.twins(other);
         for (theirs, twin) in other.tensors.iter().zip(&mut twins) {
             match *twin {
-                Some(id) => self.tensors[id].absorb(theirs, other.level),
+                Some(id) => self.tensors[id].absorb(theirs, other.level, self.level == Level::Source),
                 None if adopts_ops && self.tensor_id(&theirs.name).is_none() => {
                     *self.entry(&theirs.name) = Tensor { producer: None, ..theirs.clone() };
                     *twin = self.tensor_id(&theirs.name);
@@ -124,6 +125,7 @@ impl Graph {
     /// For each of `other`'s tensors, ours. Closer spellings pair off first.
     fn twins(&self, other: &Self) -> Vec<Option<TensorId>> {
         let index = self.tensor_index();
+        let elements = |tensor: &Tensor| tensor.shape?.elements();
         let mut twins = vec![None; other.tensors.len()];
         let mut taken = vec![false; self.tensors.len()];
         // Among QNN's own names a suffix marks another tensor, such as a transposed copy.
@@ -132,7 +134,7 @@ impl Graph {
             for (tensor, twin) in other.tensors.iter().zip(&mut twins).filter(|(_, twin)| twin.is_none()) {
                 *twin = std::iter::once(&tensor.name).chain(&tensor.aliases).find_map(|name| {
                     match index.at(spelling, name) {
-                        &[id] if !taken[id] => Some(id),
+                        &[id] if !taken[id] && !differ(&elements(&self.tensors[id]), &elements(tensor)) => Some(id),
                         _ => None,
                     }
                 });
@@ -158,7 +160,7 @@ impl Graph {
 }
 
 impl Tensor {
-    fn absorb(&mut self, other: &Self, level: Level) {
+    fn absorb(&mut self, other: &Self, level: Level, is_source: bool) {
         add_aliases(&self.name, &mut self.aliases, &other.name, &other.aliases);
         // A tapped binary calls every layer an output.
         if level == Level::Converted {
@@ -168,6 +170,10 @@ impl Tensor {
             && let (Some(ours), Some(source)) = (self.shape, other.shape)
         {
             self.to_source_order = self.to_source_order.take().or_else(|| order_between(&ours, &source));
+        }
+        // Overrides say what a float model's tensors will become.
+        if level == Level::Overrides && self.data_type.is_some_and(|ours| ours.is_float()) && is_source {
+            (self.data_type, self.data) = (other.data_type, None);
         }
         self.data_type = self.data_type.or(other.data_type);
         self.shape = self.shape.or(other.shape);
@@ -179,7 +185,7 @@ impl Tensor {
         }
         let lacks_scales = matches!(self.encoding, Encoding::None | Encoding::Unknown(_));
         if lacks_scales && self.data_type == other.data_type && other.encoding != Encoding::None {
-            self.encoding = other.encoding.clone();
+            self.encoding = if same_codes { other.encoding.clone() } else { other.encoding.clone().without_axis() };
         }
     }
 }

@@ -134,6 +134,14 @@ impl Graph {
         self.ops.push(op);
     }
 
+    /// About how many bytes a copy of it takes.
+    pub(crate) fn footprint(&self) -> usize {
+        let tensor =
+            |tensor: &Tensor| size_of::<Tensor>() + 2 * tensor.name.len() + size_of_val(tensor.encoding.affines());
+        let op = |op: &Op| size_of::<Op>() + op.name.len() + size_of_val(&op.inputs[..]);
+        self.name.len() + self.tensors.iter().map(tensor).chain(self.ops.iter().map(op)).sum::<usize>()
+    }
+
     /// For each tensor, the operators that read it.
     pub(crate) fn consumers(&self) -> Vec<Vec<OpId>> {
         let mut consumers = vec![Vec::new(); self.tensors.len()];
@@ -169,6 +177,12 @@ impl Op {
             "Identity",
             "QuantizeLinear",
             "DequantizeLinear",
+            "aten.permute_copy",
+            "aten.view_copy",
+            "aten.squeeze_copy",
+            "aten.unsqueeze_copy",
+            "aten.clone",
+            "aten._to_copy",
         ];
         COPIES.contains(&self.kind.as_str())
     }

@@ -66,11 +66,13 @@ pub enum Quantization<'a> {
         axis: u32,
         channels: Scales<'a>,
     },
-    /// A block's scale is its channel's times its multiplier, channel after channel.
+    /// A block's scale is its channel's times its multiplier, channel after channel. `bits` is the
+    /// width of a multiplier, and of a code.
     Lpbq {
         axis: u32,
         channels: Scales<'a>,
         multipliers: &'a [u8],
+        bits: u32,
     },
     /// An encoding of QNN's that this release does not read.
     Other(u32),
@@ -256,6 +258,7 @@ fn quantization(table: Table<'_>) -> Result<Quantization<'_>> {
             axis: blocks.scalar(0)?,
             channels: Scales(blocks.tables(1)?),
             multipliers: blocks.bytes(5)?,
+            bits: blocks.scalar::<u8>(4)?.into(),
         },
         (0x7FFF_FFFF, ..) => Quantization::None,
         (code, ..) => Quantization::Other(code),

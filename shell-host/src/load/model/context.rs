@@ -1,10 +1,8 @@
 //! Context binaries.
 
 use qnnscope_core::format::model::context_binary::{self, ContextBinary, GraphBuild};
-use qnnscope_core::model::{TensorInfo, Version};
+use qnnscope_core::model::{Affine, DataType, Role, Shape, TensorInfo, Version};
 
-use super::{Model, Payload, PayloadKind};
-use crate::error::{InFile, Result};
 use crate::graph::{Encoding, Granularity, Graph, Level, Tensor};
 use crate::load::Bytes;
 
@@ -33,15 +31,6 @@ pub(crate) struct ContextGraph {
     pub(crate) inputs: Vec<Tensor>,
     pub(crate) outputs: Vec<Tensor>,
     pub(crate) build: Option<GraphBuild>,
-}
-
-/// Adds the binary to `model`, and returns its graphs.
-pub(super) fn read(model: &mut Model, bytes: &Bytes) -> Result<Vec<Graph>> {
-    let context = Context::parse(bytes, model.payloads.len()).in_file(&model.path)?;
-    let graphs = context.graphs.iter().map(ContextGraph::to_graph).collect();
-    model.contexts.push(context);
-    model.payloads.push(Payload { kind: PayloadKind::Context, bytes: bytes.clone() });
-    Ok(graphs)
 }
 
 impl Context {
@@ -88,16 +77,20 @@ impl ContextGraph {
 }
 
 fn tensor(info: TensorInfo<'_>) -> Tensor {
-    let encoding = match info.encoding {
-        Some(affine) => Encoding::PerTensor { affine, bits: info.data_type.bits() },
-        None if info.data_type.is_fixed_point() => Encoding::Unknown(Granularity::Tensor),
-        None => Encoding::None,
+    port(info.name, info.role, info.data_type, info.shape, info.encoding)
+}
+
+pub(super) fn port(name: &str, role: Role, data_type: DataType, shape: Shape, affine: Option<Affine>) -> Tensor {
+    let encoding = match affine {
+        _ if !data_type.is_fixed_point() => Encoding::None,
+        Some(affine) => Encoding::PerTensor { affine, bits: data_type.bits() },
+        None => Encoding::Unknown(Granularity::Tensor),
     };
     Tensor {
-        name: info.name.to_owned(),
-        role: info.role,
-        data_type: Some(info.data_type),
-        shape: Some(info.shape),
+        name: name.to_owned(),
+        role,
+        data_type: Some(data_type),
+        shape: Some(shape),
         encoding,
         ..Tensor::default()
     }

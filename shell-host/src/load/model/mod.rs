@@ -1,7 +1,18 @@
 //! Model files into graphs. Each format is one file here.
 
 mod context;
+mod context_info;
+mod dlc;
+mod encodings;
+mod etrecord;
 mod graph_json;
+pub(crate) mod onnx;
+mod op_trace;
+mod payload;
+mod pte;
+mod python_json;
+mod scales;
+mod tflite;
 mod types;
 
 use std::path::{Path, PathBuf};
@@ -22,10 +33,17 @@ pub(crate) fn open(path: &Path) -> Result<Model> {
 pub(crate) fn read(input: &Input) -> Result<Model> {
     let mut model = Model::new(input);
     match input.kind {
-        Kind::ContextBinary => model.graphs = context::read(&mut model, &input.bytes)?,
-        Kind::GraphJson => graph_json::read(&mut model, input)?,
-        _ => return Err(input.wrong_kind("a model or a graph")),
-    }
+        Kind::ContextBinary | Kind::Dlc => payload::read(&mut model, input),
+        Kind::Pte => pte::read(&mut model, input).in_file(&input.path),
+        Kind::Tflite => tflite::read(&mut model, input).in_file(&input.path),
+        Kind::Onnx => onnx::read(&mut model, input),
+        Kind::EtRecord => etrecord::read(&mut model, input),
+        Kind::GraphJson => graph_json::read(&mut model, input),
+        Kind::ContextInfo => context_info::read(&mut model, input),
+        Kind::OperatorTrace => op_trace::read(&mut model, input),
+        Kind::Encodings => encodings::read(&mut model, input),
+        _ => Err(input.wrong_kind("a model or a graph")),
+    }?;
     model.graphs.iter_mut().try_for_each(|graph| finish(graph, &input.path))?;
     Ok(model)
 }

@@ -20,6 +20,8 @@ pub(crate) struct Model {
     pub(crate) graphs: Vec<Graph>,
     /// A framework's entry points: ExecuTorch's methods, or the one graph of an ONNX or LiteRT model.
     pub(crate) methods: Vec<Method>,
+    /// The binaries that a wrapper names.
+    pub(crate) side_files: Vec<PathBuf>,
     /// What else the file says of itself, such as its converter's version.
     pub(crate) details: Vec<(&'static str, String)>,
 }
@@ -111,6 +113,7 @@ impl Model {
             payloads: Vec::new(),
             graphs: Vec::new(),
             methods: Vec::new(),
+            side_files: Vec::new(),
             details: Vec::new(),
         }
     }

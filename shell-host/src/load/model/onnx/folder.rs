@@ -1,0 +1,54 @@
+//! The files that a model names. A name never leads out of the model's folder.
+
+use std::path::{Component, Path, PathBuf};
+
+use foldhash::HashMap;
+
+use crate::error::{Error, InFile, Result};
+use crate::load::Bytes;
+
+pub(super) struct Folder<'a> {
+    model: &'a Path,
+    opened: HashMap<PathBuf, Bytes>,
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+impl<'a> Folder<'a> {
+    pub(super) fn of(model: &'a Path) -> Self {
+        Self { model, opened: HashMap::default() }
+    }
+
+    /// Where `name` is, whether or not it exists. Windows writes its separator into models.
+    pub(super) fn path(&self, name: &str) -> Result<PathBuf> {
+        let relative = PathBuf::from(name.replace('\\', "/"));
+        let descends = relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        descends.then(|| self.model.with_file_name(&relative)).ok_or_else(|| self.outside(name))
+    }
+
+    /// `None` where there is no such file. One file gives the same bytes under any of its names.
+    pub(super) fn open(&mut self, name: &str) -> Result<Option<Bytes>> {
+        let path = self.path(name)?;
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let real = path.canonicalize().in_file(&path)?;
+        // A download cache makes both files links into one other folder.
+        let homes =
+            [folder_of(self.model).canonicalize(), self.model.canonicalize().map(|model| folder_of(&model).to_owned())];
+        if !homes.iter().flatten().any(|home| real.starts_with(home)) {
+            return Err(self.outside(name));
+        }
+        if !self.opened.contains_key(&real) {
+            self.opened.insert(real.clone(), Bytes::open(&real).in_file(&path)?);
+        }
+        Ok(self.opened.get(&real).cloned())
+    }
+
+    fn outside(&self, name: &str) -> Error {
+        Error::file(self.model, format_args!("it names the file {name}, which is outside its folder and is not read"))
+            .next("Save the model again with its files beside it; ONNX Runtime refuses such a path too.")
+    }
+}
