@@ -37,7 +37,10 @@ pub(super) fn cards(outline: &Outline, graph: &Graph, mark: &dyn Fn(OpId) -> Mar
             is_centre: centre == Some(*op),
             ..operator(graph, *op, mark(*op), |tensor| linked.contains(&(index, tensor)))
         },
-        Part::Fold(fold) => folded(graph, fold, fold.ops.iter().map(|&op| mark(op)).fold(Mark::default(), Mark::and)),
+        Part::Fold(fold) => {
+            let mark = fold.ops.iter().map(|&op| mark(op)).fold(Mark::default(), Mark::and);
+            folded(graph, fold, mark, |tensor| linked.contains(&(index, tensor)))
+        }
     });
     cards.collect()
 }
@@ -58,12 +61,7 @@ pub(super) fn sealed(graph: &Graph) -> Option<Vec<Card>> {
 
 fn operator(graph: &Graph, id: OpId, mark: Mark, is_linked: impl Fn(TensorId) -> bool) -> Card {
     let op = &graph.ops[id];
-    let unlinked = op.inputs.iter().filter(|&&tensor| !is_linked(tensor)).map(|&tensor| &graph.tensors[tensor]);
-    let reads = unlinked.map(|tensor| match (tensor.producer, tensor.role) {
-        (None, Role::Constant) => band("constant:", tensor, paint::CONSTANT),
-        (None, _) => Band { colour: paint::PORT, lines: vec![format!("reads input: {}", tensor.name)] },
-        (Some(_), _) => Band { colour: paint::ELSEWHERE, lines: vec![format!("reads: {}", tensor.name)] },
-    });
+    let reads = op.inputs.iter().filter(|&&tensor| !is_linked(tensor)).map(|&tensor| read(&graph.tensors[tensor]));
     let writes = op.outputs.iter().map(|&tensor| &graph.tensors[tensor]).map(|tensor| match tensor.role {
         Role::Output | Role::State => band("output:", tensor, paint::PORT),
         _ => band("→", tensor, paint::TENSOR),
@@ -79,6 +77,15 @@ fn operator(graph: &Graph, id: OpId, mark: Mark, is_linked: impl Fn(TensorId) ->
     }
 }
 
+/// An input that no edge brings.
+fn read(tensor: &Tensor) -> Band {
+    match (tensor.producer, tensor.role) {
+        (None, Role::Constant) => band("constant:", tensor, paint::CONSTANT),
+        (None, _) => Band { colour: paint::PORT, lines: vec![format!("reads input: {}", tensor.name)] },
+        (Some(_), _) => Band { colour: paint::ELSEWHERE, lines: vec![format!("reads: {}", tensor.name)] },
+    }
+}
+
 fn at_most(mut bands: impl Iterator<Item = Band>) -> Vec<Band> {
     let mut shown: Vec<Band> = bands.by_ref().take(MOST_TENSORS).collect();
     let hidden = Some(bands.count()).filter(|&count| count > 0);
@@ -86,7 +93,8 @@ fn at_most(mut bands: impl Iterator<Item = Band>) -> Vec<Band> {
     shown
 }
 
-fn folded(graph: &Graph, fold: &Fold, mark: Mark) -> Card {
+fn folded(graph: &Graph, fold: &Fold, mark: Mark, is_linked: impl Fn(TensorId) -> bool) -> Card {
+    let reads = fold.reads.iter().filter(|&&tensor| !is_linked(tensor)).map(|&tensor| read(&graph.tensors[tensor]));
     let written = fold.ops.iter().flat_map(|&op| &graph.ops[op].outputs);
     let outputs = written.filter(|&&tensor| graph.tensors[tensor].role == Role::Output).count();
     let size = format!("{} each, as above", counted(fold.ops.len() / fold.copies, "operator"));
@@ -96,7 +104,10 @@ fn folded(graph: &Graph, fold: &Fold, mark: Mark) -> Card {
     let ports = (fold.inputs + outputs > 0).then(|| Band { colour: paint::PORT, lines: vec![ports] });
     Card {
         head: [format!("× {} more blocks", fold.copies), size].into_iter().chain(mark.words()).collect(),
-        bands: std::iter::once(Band { colour: paint::ELSEWHERE, lines: ends.collect() }).chain(ports).collect(),
+        bands: std::iter::once(Band { colour: paint::ELSEWHERE, lines: ends.collect() })
+            .chain(at_most(reads))
+            .chain(ports)
+            .collect(),
         ops: fold.ops.clone(),
         mark,
         is_centre: false,

@@ -90,7 +90,13 @@ fn contract(outline: &Outline, layers: &[usize], repeats: &[Repeat]) -> Outline 
         });
     }
     let links = outline.links.iter().map(|link| Link { from: moved_to[link.from], to: moved_to[link.to], ..*link });
-    Outline { parts, links: links.filter(|link| link.from != link.to).collect() }
+    let links: Vec<Link> = links.filter(|link| link.from != link.to).collect();
+    for link in &links {
+        if let Part::Fold(fold) = &mut parts[link.to] {
+            fold.reads.insert(link.tensor);
+        }
+    }
+    Outline { parts, links }
 }
 
 fn merged<'a>(parts: impl Iterator<Item = &'a Part>, repeat: &Repeat) -> Fold {

@@ -1,5 +1,7 @@
 //! Which parts of a graph are shown, what links them, and in which row each stands.
 
+use std::collections::BTreeSet;
+
 use qnnscope_core::model::Role;
 
 use crate::graph::{Graph, OpId, TensorId};
@@ -22,7 +24,10 @@ pub(super) enum Part {
 pub(super) struct Fold {
     pub(super) copies: usize,
     pub(super) ops: Vec<OpId>,
+    /// How many of the graph's inputs it hides.
     pub(super) inputs: usize,
+    /// The tensors that come from outside it.
+    pub(super) reads: BTreeSet<TensorId>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,7 +51,7 @@ impl Outline {
 
     pub(super) fn around(graph: &Graph, centre: OpId, radius: usize) -> Self {
         let readers = graph.consumers();
-        let mut reached = std::collections::BTreeSet::from([centre]);
+        let mut reached = BTreeSet::from([centre]);
         let mut crossed = foldhash::HashSet::default();
         let mut frontier = vec![centre];
         for _ in 0..radius.min(graph.ops.len()) {
