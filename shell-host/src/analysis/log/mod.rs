@@ -85,7 +85,7 @@ impl Diagnosis {
             (Some(cause), ..) => cause.summary(),
             (None, None, _) => "The log shows no failure.",
             (None, Some(_), true) => "The log has an error whose cause qnnscope does not know.",
-            (None, Some(_), false) => "The log has only an error code, which several causes share.",
+            (None, Some(_), false) => "The log shows a failure that several causes share.",
         }
     }
 

@@ -68,8 +68,9 @@ pub(super) fn scan(log: &str) -> Scan {
         let is_error = found.contains(&ERROR);
         if is_error && found.iter().any(|source| HARMLESS.contains(source)) {
             harmless_errors += 1;
-        } else if clues.len() == before && (is_error || found.contains(&FAILURE)) {
-            clues.extend(from_code(&message).or_else(|| is_error.then(|| clue(Rank::Unexplained, &message, 0))));
+        } else if is_error || found.contains(&FAILURE) {
+            clues.extend(from_code(&message));
+            clues.extend((is_error && clues.len() == before).then(|| clue(Rank::Unexplained, &message, 0)));
         }
         seen.extend(found);
     }
@@ -98,7 +99,7 @@ fn from_sign(index: usize, message: &Message) -> Option<Clue> {
     groups.expand(detail.as_bytes(), &mut filled);
     Some(Clue {
         quote: message.lines_around(groups.get_match().range()).to_owned(),
-        cause: Some(cause),
+        cause,
         also,
         op: groups.name("op").map(|op| String::from_utf8_lossy(op.as_bytes()).into_owned()),
         detail: String::from_utf8_lossy(&filled).into_owned(),

@@ -1,5 +1,7 @@
 //! The messages that give a cause away. Teaching `explain` a new one is adding a row here.
 
+use Rank::{Detour, Reason, Refusal, Symptom};
+
 use super::Cause::{self, *};
 
 /// How much a message says. The root is the first message of the first rank that has any.
@@ -11,6 +13,8 @@ pub(super) enum Rank {
     Symptom,
     /// Only an error code, which changes on its way up.
     Code,
+    /// Only the step that failed.
+    Step,
     /// An operator was refused. Runs survive that, so a real failure comes first.
     Refusal,
     /// The run went on, but not as it was meant to.
@@ -23,7 +27,8 @@ pub(super) struct Sign {
     pub(super) rank: Rank,
     /// A regular expression, as [`super::messages::pattern`] reads it. The group `op` is the operator.
     pub(super) pattern: &'static str,
-    pub(super) cause: Cause,
+    /// `None` where the message does not favour one of `also`.
+    pub(super) cause: Option<Cause>,
     /// Other causes that print the same.
     pub(super) also: &'static [Cause],
     /// A sentence, in which `${group}` stands for that part of the message.
@@ -35,7 +40,11 @@ pub(super) struct Sign {
 }
 
 const fn sign(rank: Rank, cause: Cause, pattern: &'static str) -> Sign {
-    Sign { rank, pattern, cause, also: &[], detail: "", fix: None, condition: None }
+    Sign { rank, cause: Some(cause), ..step(pattern, &[]) }
+}
+
+const fn step(pattern: &'static str, also: &'static [Cause]) -> Sign {
+    Sign { rank: Rank::Step, pattern, cause: None, also, detail: "", fix: None, condition: None }
 }
 
 impl Sign {
@@ -60,14 +69,14 @@ impl Sign {
     }
 }
 
-use Rank::{Detour, Reason, Refusal, Symptom};
-
 const NO_SKEL: &str = "qnn_open failed|Failed to load skel|Transport layer setup failed|open failed for.*Skel";
+
+const WHY_ON_THE_CPU: &[Cause] = &[OpRejected, DynamicShape, BackendMissing];
 
 /// Of two signs on one line, the earlier row counts.
 pub(super) const SIGNS: &[Sign] = &[
     // Libraries and the chip.
-    sign(Reason, SkelPathSeparator, r"apps_std_fopen\w* (?:done|failed) for (?<path>[^\s:]+:[^\s]*Skel\.so)")
+    sign(Reason, SkelPathSeparator, r"apps_std_fopen\w* (?:done|failed) for (?<path>[^\s:]+:[^\s\\]*Skel\.so)")
         .with(NO_SKEL)
         .says("It looked for ${path}."),
     sign(Reason, SkelOpen, "apps_dev_init failed").with("0x80000416").fixed_by(
@@ -85,13 +94,17 @@ pub(super) const SIGNS: &[Sign] = &[
     sign(Reason, LibLoad, r"(?<stub>libQnnHtpV\d+Stub\.so)\W* (?:not found|cannot open shared)")
         .says("${stub} was not found."),
     sign(Reason, BackendMissing, r"Unable to load backend|Cannot Open QNN library \S*QnnHtp\."),
+    sign(Reason, BackendMissing, "Backend QnnBackend is not registered")
+        .fixed_by("Build ExecuTorch with EXECUTORCH_BUILD_QNN=ON, and link qnn_executorch_backend into the app."),
     sign(Reason, SocUnsupported, r"Unsupported Snapdragon Model|\(SnapdragonModel\) is unknown|No Snapdragon SOC det"),
-    sign(Symptom, LibMismatch, r"(?:Remote symbols|transport for device, error:|load skel, error:) 1008"),
-    sign(Symptom, SkelOpen, "Failed to load skel|Transport layer setup failed").or(&[
+    sign(Symptom, LibMismatch, r"(?:Remote symbols|transport for device, error:|load skel, error:) 1008")
+        .or(&[SkelOpen]),
+    sign(Symptom, SkelOpen, "(?:Failed|Unable) to load skel|Transport layer setup failed").or(&[
         SkelPathSeparator,
         LibMismatch,
         RpcLibHidden,
     ]),
+    step("Device Creation failure", &[SkelOpen, LibMismatch, SocUnsupported, UnknownSoc]),
     // Loading a model.
     sign(Reason, BinaryTooNew, "Using newer context binary on old SDK"),
     sign(Reason, WrapperNewerThanRuntime, r"Unsupported model IR version: (?<a>\d+), max supported IR \w+: (?<b>\d+)")
@@ -111,6 +124,10 @@ pub(super) const SIGNS: &[Sign] = &[
     sign(Symptom, NoMatchingSoc, "No runnable cache selected"),
     sign(Symptom, NotAContextBinary, "Failed to (?:interpret QNN context binary|get context binary info)"),
     sign(Detour, WrongSideFile, "context binary has renamed graph I/O but no io_name_overrides"),
+    step(
+        "(?:Could not|Can.t|Fail(?:ed)? to) create context from binary|Create From Binary fail",
+        &[BinaryTooNew, ArchMismatch, VtcmMismatch, PdMemory, WeightsMap, NotAContextBinary],
+    ),
     // Compiling.
     sign(Reason, GraphTooLarge, r"graph requires estimated allocation of (?<a>\d+) KB, limit is (?<b>\d+) KB")
         .says("It needs ${a} KB, and the limit is ${b} KB."),
@@ -122,6 +139,7 @@ pub(super) const SIGNS: &[Sign] = &[
     sign(Reason, DuplicateTensor, "Tensor name (?<name>.+?) already exists in the graph").says("The name is ${name}."),
     sign(Symptom, OpCreate, r"graph prepare failed 12(?:\D|$)"),
     sign(Symptom, TcmTooSmall, r"graph prepare failed 13(?:\D|$)"),
+    step("Graph Finalize failure|Failed to finalize (?:QNN )?graph", &[OpCreate, TcmTooSmall, GraphTooLarge]),
     sign(Refusal, NoFp16, "SocModel doesn.{1,3}t support FP16"),
     sign(Refusal, OpNeedsArch, r"has incorrect Value (?<a>6[5689]|7[359]|8[159]), expected >= (?<b>69|7[359]|8[159])")
         .says("The target is v${a}, and it needs v${b}."),
@@ -140,11 +158,14 @@ pub(super) const SIGNS: &[Sign] = &[
         .says("The input is ${name}."),
     sign(Reason, DspCrash, "SSR Detected|NPU crashed"),
     sign(Symptom, ExecFailed, r"Dma execution failed on the skel side\. result = (?:1100|6031)"),
+    step("Graph Execution failure|qnn_graph_execute failed", &[ExecFailed, ExecTimeout, DspCrash]),
     sign(Detour, CpuFallback, r"Replacing (?<n>\d+) out of (?<m>\d+) node\(s\) with delegate \(TfLiteXNNPackDelegate")
         .unless(r"with delegate \((?:\w*Qnn|DispatchDelegate)")
         .says("XNNPACK took ${n} of ${m} nodes, and QNN none."),
-    sign(Detour, CpuFallback, "nodes that are assigned to the default CPU EP|nodes were not assigned to the preferred")
-        .or(&[OpRejected, DynamicShape, BackendMissing]),
+    sign(Detour, CpuFallback, "nodes that are assigned to the default CPU EP").or(WHY_ON_THE_CPU),
+    sign(Detour, CpuFallback, "Some nodes were not assigned to the preferred execution providers")
+        .or(WHY_ON_THE_CPU)
+        .says("That is harmless if they only compute shapes, or quantize the inputs and outputs."),
 ];
 
 /// Errors that healthy runs print. Lines of a lower severity need no row: only a sign is ever blamed.

@@ -98,6 +98,7 @@ fn a_shared_code_lists_the_causes_of_its_step() {
     let finalize = diagnose("[ ERROR ] Failed to finalize graph (id: 1) with err 1002");
     assert_eq!(finalize.id(), "unknown");
     assert_eq!(finalize.also_possible, [Cause::OpCreate, Cause::TcmTooSmall, Cause::GraphTooLarge]);
+    assert_eq!(diagnose("E app: Graph Finalize failure").also_possible, finalize.also_possible);
     let load = diagnose("[ ERROR ] Failed to create context from binary with err 0x3ea");
     assert_eq!(load.also_possible, [Cause::PdMemory, Cause::WeightsMap]);
 }
