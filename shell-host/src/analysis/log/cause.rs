@@ -100,8 +100,9 @@ causes! {
         "One operator cannot be tiled to fit in VTCM.",
         "Shrink or split its tensors, or raise vtcm_mb if the chip has more.";
     OpRejected = "op-rejected",
-        "QNN refused an operator. A framework runs it on the CPU instead, unless fallback is off.",
-        "Change its type, rank, parameters or quantization, then count the partitions with `qnnscope inspect`.";
+        "QNN refused an operator.",
+        "Change its type, rank, parameters or quantization. Until then a framework runs it on the CPU, unless fallback \
+         is off; `qnnscope inspect` shows the partitions that this makes.";
     OpNeedsArch = "op-needs-arch",
         "At its precision, an operator needs a newer Hexagon architecture than the target's.",
         "Quantize that operator to 8 bits, or compile for a newer SoC.";

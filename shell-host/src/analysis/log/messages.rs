@@ -51,7 +51,10 @@ impl Message {
 }
 
 pub(super) fn messages(log: &str) -> impl Iterator<Item = Message> {
-    let mut lines = log.lines().map(|line| anstream::adapter::strip_str(line).to_string()).zip(1..).peekable();
+    // Among line feeds, a carriage return is a progress bar's and starts no line.
+    let lines = log.split(if log.contains('\n') { '\n' } else { '\r' });
+    let plain = |line| anstream::adapter::strip_str(line).to_string().replace('\u{a0}', " ");
+    let mut lines = lines.map(plain).zip(1..).peekable();
     std::iter::from_fn(move || {
         let (line, first_line) = lines.find(|(line, _)| !line.trim().is_empty())?;
         let mut message = Message { text: line.trim().to_owned(), first_line, breaks: Vec::new() };

@@ -78,6 +78,15 @@ fn a_console_may_wrap_a_line_anywhere() {
 }
 
 #[test]
+fn a_log_may_come_from_a_web_page_or_end_its_lines_otherwise() {
+    let log = log(PREFIXES[0], &["Using newer context binary on old SDK"]);
+    for saved in [log.replace(' ', "\u{a0}"), log.replace('\n', "\r"), log.replace('\n', "\r\r\n")] {
+        let found = diagnose(&saved);
+        assert_eq!((found.id(), found.root.map(|root| root.line)), ("binary-too-new", Some(2)), "{saved:?}");
+    }
+}
+
+#[test]
 fn numbers_and_other_apps_are_never_blamed() {
     let healthy = [
         "03-02 09:14:07.123  1002 14001 I QnnDsp  :  <I> QnnGraph_finalize done. status 0x0",

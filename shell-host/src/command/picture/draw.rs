@@ -90,7 +90,7 @@ fn summary<'a>(graphs: &[Graph], folded_ops: usize) -> Report<'a> {
     let ops: usize = graphs.iter().map(|graph| graph.ops.len()).sum();
     let tensors = || graphs.iter().flat_map(|graph| &graph.tensors);
     let unknown = tensors().filter(|tensor| matches!(tensor.encoding, Encoding::Unknown(_))).count();
-    let is_io_only = graphs.iter().any(|graph| graph.level == Level::Compiled && graph.ops.is_empty());
+    let is_io_only = graphs.iter().any(|graph| graph.level == Level::Compiled);
     let mut report = Report::new(serde_json::json!({
         "graphs": graphs.len(),
         "operators": ops,
@@ -111,8 +111,8 @@ fn summary<'a>(graphs: &[Graph], folded_ops: usize) -> Report<'a> {
     if is_io_only {
         report.say(
             Tone::Warning,
-            "A compiled graph keeps only the encodings of its inputs and outputs, and none of its operators. For the \
-             rest, draw its DLC or graph JSON; ExecuTorch writes a DLC with online_prepare=True.",
+            "A compiled graph keeps only the encodings of its inputs and outputs. For the rest, draw its DLC or \
+             graph JSON; ExecuTorch writes a DLC with online_prepare=True.",
         );
     }
     if unknown > 0 {

@@ -15,7 +15,7 @@ use card::Card;
 use outline::Outline;
 pub(crate) use paint::{Colouring, Mark, Status};
 
-use crate::graph::{Graph, Level, OpId};
+use crate::graph::{Graph, OpId};
 use crate::text::{grouped, inert};
 
 /// A graph of up to this many operators is read more easily whole.
@@ -132,14 +132,11 @@ impl Panel {
     }
 }
 
-pub(crate) fn title(graph: &Graph) -> String {
-    let method = graph.method.clone().filter(|method| *method != graph.name);
-    let place = match graph.level {
-        Level::Cpu => Some("on the CPU".to_owned()),
-        _ => graph.partition.map(|partition| format!("partition {partition}")),
-    };
+fn title(graph: &Graph) -> String {
+    let method = graph.method.clone().filter(|method| !graph.name.starts_with(method));
     let name = Some(graph.name.clone()).filter(|name| !name.is_empty());
-    method.into_iter().chain(name).chain(place).collect::<Vec<_>>().join(", ")
+    let partition = graph.partition.map(|partition| format!("partition {partition}"));
+    method.into_iter().chain(name).chain(partition).collect::<Vec<_>>().join(", ")
 }
 
 /// Text as it may stand in XML or HTML, between tags or in a quoted attribute.
