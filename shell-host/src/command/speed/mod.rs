@@ -1,12 +1,18 @@
-//! Where the time goes.
+//! Where the time goes, and what changed.
+
+mod profile;
 
 use crate::error::{Exit, Result};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Profile(profile::Profile),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Profile(command) => command.run(),
+        }
     }
 }

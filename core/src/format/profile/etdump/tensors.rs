@@ -1,4 +1,5 @@
 use super::{EtDump, TABLE_BYTES, index, is_inference};
+use crate::format::model::pte::data_type;
 use crate::limits::Budget;
 use crate::model::{DataType, Shape};
 use crate::syntax::flatbuffer::Table;
@@ -66,23 +67,4 @@ fn dumped<'a>(debug: &Table<'a>, run: u32) -> Result<Option<DumpedTensor<'a>>> {
         offset,
         is_output: value.table(7)?.map_or(Ok(0), |flag| flag.scalar::<u8>(0))? != 0,
     }))
-}
-
-/// From ExecuTorch's scalar type.
-fn data_type(code: i8) -> Option<DataType> {
-    Some(match code {
-        0 => DataType::U8,
-        1 => DataType::I8,
-        2 => DataType::I16,
-        3 => DataType::I32,
-        4 => DataType::I64,
-        5 => DataType::F16,
-        6 => DataType::F32,
-        7 => DataType::F64,
-        11 => DataType::BOOL8,
-        15 => DataType::BF16,
-        27 => DataType::U16,
-        28 => DataType::U32,
-        _ => return None,
-    })
 }

@@ -1,0 +1,245 @@
+//! Estimates that outliers do not move, with intervals that assume no shape of distribution.
+
+use serde::Serialize;
+
+use super::stats::sorted;
+use crate::render::Real;
+
+/// A value with its 95 % interval.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Estimate {
+    pub(crate) value: f64,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+}
+
+/// The interval runs between two of the values. Below six values it is their whole range, which
+/// covers less than 95 %. Without values, all is 0.
+pub(crate) fn median(values: &[f64]) -> Estimate {
+    let values = sorted(values);
+    let Some(last) = values.len().checked_sub(1) else { return Estimate { value: 0.0, low: 0.0, high: 0.0 } };
+    // The chance that exactly `below` values lie under the true median, kept as a logarithm.
+    let (mut below, mut chance, mut tail) = (0, -(values.len() as f64) * std::f64::consts::LN_2, 0.0);
+    while tail + chance.exp() <= 0.025 {
+        tail += chance.exp();
+        chance += ((values.len() - below) as f64 / (below + 1) as f64).ln();
+        below += 1;
+    }
+    let outside = below.saturating_sub(1);
+    Estimate { value: middle(&values), low: values[outside], high: values[last - outside] }
+}
+
+fn middle(sorted: &[f64]) -> f64 {
+    sorted.get(sorted.len() / 2).map_or(0.0, |upper| upper.midpoint(sorted[(sorted.len() - 1) / 2]))
+}
+
+/// How one series of times compares with another.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Change {
+    /// The medians.
+    pub(crate) base: f64,
+    pub(crate) new: f64,
+    /// The median of new ÷ base over all pairs of runs (Hodges and Lehmann's estimate).
+    pub(crate) ratio: Real,
+    /// The ratio's interval: from 0 to infinity where the runs are too few for any.
+    pub(crate) low: Real,
+    pub(crate) high: Real,
+    /// Whether the interval leaves out 1.
+    pub(crate) significant: bool,
+}
+
+/// Stands for the logarithm of 0, so that 0 against 0 is no change.
+const LOG_OF_ZERO: f64 = -1e4;
+
+impl Change {
+    /// The interval misses the true ratio with a chance of at most `alpha`.
+    pub(crate) fn between(base: &[f64], new: &[f64], alpha: f64) -> Self {
+        let (base, new) = (sorted(base), sorted(new));
+        let logs = |values: &[f64]| values.iter().map(|value| value.ln().max(LOG_OF_ZERO)).collect();
+        let pairs = Pairs { base: logs(&base), new: logs(&new) };
+        let count = base.len() * new.len();
+        let shift = if count == 0 { 0.0 } else { pairs.ranked((count - 1) / 2).midpoint(pairs.ranked(count / 2)) };
+        let (low, high) = match rank::pairs_outside(base.len(), new.len(), alpha) {
+            Some(outside) => (pairs.ranked(outside), pairs.ranked(count - 1 - outside)),
+            None => pairs.normal_interval(shift, alpha),
+        };
+        let [ratio, low, high] = [shift, low, high].map(|log| Real(log.exp()));
+        Self { base: middle(&base), new: middle(&new), ratio, low, high, significant: low.0 > 1.0 || high.0 < 1.0 }
+    }
+
+    /// The smallest slowdown, as a fraction, that runs as noisy as these would show.
+    pub(crate) fn smallest_visible(&self) -> f64 {
+        if self.low.0 > 0.0 && self.ratio.0.is_finite() { self.ratio.0 / self.low.0 - 1.0 } else { f64::INFINITY }
+    }
+}
+
+/// Logarithms, in rising order.
+struct Pairs {
+    base: Vec<f64>,
+    new: Vec<f64>,
+}
+
+impl Pairs {
+    /// The difference of this rank among all of new − base, found without listing them.
+    fn ranked(&self, rank: usize) -> f64 {
+        let (mut low, mut high) =
+            (self.new[0] - self.base[self.base.len() - 1], self.new[self.new.len() - 1] - self.base[0]);
+        while low < high {
+            let probe = Some(low.midpoint(high)).filter(|&probe| probe < high).unwrap_or(low);
+            let (count, below, above) = self.around(probe);
+            if count > rank { high = below } else { low = above }
+        }
+        low
+    }
+
+    /// How many differences are at most `probe`, the largest of those, and the smallest of the rest.
+    fn around(&self, probe: f64) -> (usize, f64, f64) {
+        let (mut count, mut below, mut above, mut taken) = (0, f64::MIN, f64::MAX, 0);
+        for base in &self.base {
+            while self.new.get(taken).is_some_and(|new| new - base <= probe) {
+                taken += 1;
+            }
+            count += taken;
+            below = self.new[..taken].last().map_or(below, |new| below.max(new - base));
+            above = self.new.get(taken).map_or(above, |new| above.min(new - base));
+        }
+        (count, below, above)
+    }
+
+    /// For runs so few that even all of one side above all of the other could be chance. Student's
+    /// interval then still shows a change that dwarfs the noise; it takes the cautious degrees of
+    /// freedom, and is widened to hold every pair.
+    fn normal_interval(&self, shift: f64, alpha: f64) -> (f64, f64) {
+        let Some(freedom) = self.base.len().min(self.new.len()).checked_sub(1).filter(|&freedom| freedom > 0) else {
+            return (f64::NEG_INFINITY, f64::INFINITY);
+        };
+        let variance_of_mean = |logs: &[f64]| {
+            let (count, mean) = (logs.len() as f64, logs.iter().sum::<f64>() / logs.len() as f64);
+            logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))
+        };
+        let reach =
+            student::quantile(freedom, alpha) * (variance_of_mean(&self.base) + variance_of_mean(&self.new)).sqrt();
+        ((shift - reach).min(self.ranked(0)), (shift + reach).max(self.ranked(self.base.len() * self.new.len() - 1)))
+    }
+}
+
+/// The distribution of Mann and Whitney's statistic.
+mod rank {
+    /// Past this many pairs the normal curve is close, and errs on the wide side.
+    const MOST_PAIRS_COUNTED: usize = 2500;
+
+    /// How many of the ordered pairs lie beyond each end of the interval; `None` if even their whole
+    /// range is too likely to miss.
+    pub(super) fn pairs_outside(base: usize, new: usize, alpha: f64) -> Option<usize> {
+        let pairs = base * new;
+        if pairs > MOST_PAIRS_COUNTED {
+            let deviation = (pairs as f64 * (base + new + 1) as f64 / 12.0).sqrt();
+            let sigmas = super::solve(|sigmas| libm::erfc(sigmas / std::f64::consts::SQRT_2) <= alpha);
+            let outside = pairs as f64 / 2.0 - 0.5 - sigmas * deviation;
+            return (outside >= 0.0).then_some(outside as usize);
+        }
+        // The orderings with each count of inverted pairs are the coefficients of a Gaussian binomial.
+        let (few, many) = (base.min(new), base.max(new));
+        let (mut orderings, mut all) = (vec![0i128; pairs / 2 + 1], 1.0);
+        orderings[0] = 1;
+        for step in 1..=few {
+            (many + step..orderings.len()).rev().for_each(|count| orderings[count] -= orderings[count - many - step]);
+            (step..orderings.len()).for_each(|count| orderings[count] += orderings[count - step]);
+            all *= (many + step) as f64 / step as f64;
+        }
+        let mut tail = 0.0;
+        let is_rare = |count: &&i128| {
+            tail += **count as f64 / all;
+            tail <= alpha / 2.0
+        };
+        orderings.iter().take_while(is_rare).count().checked_sub(1)
+    }
+}
+
+mod student {
+    /// The size that Student's t passes with a chance of `alpha`.
+    pub(super) fn quantile(freedom: usize, alpha: f64) -> f64 {
+        super::solve(|size| chance_within(size, freedom) >= 1.0 - alpha)
+    }
+
+    /// The finite series for whole degrees of freedom.
+    fn chance_within(size: f64, freedom: usize) -> f64 {
+        let angle = (size / (freedom as f64).sqrt()).atan();
+        let (sin, cos) = angle.sin_cos();
+        let (mut term, mut sum) = (if freedom.is_multiple_of(2) { 1.0 } else { cos }, 0.0);
+        for power in (freedom % 2..freedom.saturating_sub(1)).step_by(2) {
+            sum += term;
+            term *= cos * cos * (power + 1) as f64 / (power + 2) as f64;
+        }
+        if freedom.is_multiple_of(2) { sin * sum } else { (angle + sin * sum) * std::f64::consts::FRAC_2_PI }
+    }
+}
+
+/// The least positive number that is large enough.
+fn solve(is_enough: impl Fn(f64) -> bool) -> f64 {
+    let (mut low, mut high) = (0.0, 1e12);
+    for _ in 0..80 {
+        let middle = f64::midpoint(low, high);
+        if is_enough(middle) { high = middle } else { low = middle }
+    }
+    high
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn critical_values_equal_the_printed_tables() {
+        let ranks = [
+            (3, 3, None),
+            (4, 4, Some(0)),
+            (5, 5, Some(2)),
+            (10, 10, Some(23)),
+            (8, 15, Some(29)),
+            (20, 20, Some(127)),
+        ];
+        for (base, new, outside) in ranks {
+            assert_eq!(rank::pairs_outside(base, new, 0.05), outside, "{base} and {new}");
+        }
+        for (freedom, size) in [(1, 12.706), (2, 4.303), (3, 3.182), (4, 2.776), (9, 2.262)] {
+            assert!((student::quantile(freedom, 0.05) - size).abs() < 1e-3, "{freedom}");
+        }
+        let hundred: Vec<f64> = (1..=100).map(f64::from).collect();
+        assert_eq!(median(&hundred), Estimate { value: 50.5, low: 40.0, high: 61.0 });
+    }
+
+    #[test]
+    fn a_ranked_difference_equals_the_one_in_the_full_list() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..100 {
+            let mut side =
+                || sorted(&(0..random.usize(1..9)).map(|_| f64::from(random.u8(..12)) / 7.0).collect::<Vec<_>>());
+            let pairs = Pairs { base: side(), new: side() };
+            let mut all: Vec<f64> =
+                pairs.base.iter().flat_map(|base| pairs.new.iter().map(move |new| new - base)).collect();
+            all.sort_by(f64::total_cmp);
+            assert_eq!((0..all.len()).map(|rank| pairs.ranked(rank)).collect::<Vec<_>>(), all);
+        }
+    }
+
+    #[test]
+    fn intervals_cover_the_true_ratio_despite_outliers() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut runs = |level: f64| -> Vec<f64> {
+            (0..15).map(|_| level * (1.0 + 0.1 * random.f64()) * if random.u8(..10) == 0 { 4.0 } else { 1.0 }).collect()
+        };
+        let changes: Vec<Change> = (0..400).map(|_| Change::between(&runs(100.0), &runs(130.0), 0.05)).collect();
+        assert!(changes.iter().filter(|change| (change.low.0..=change.high.0).contains(&1.3)).count() >= 370);
+        assert!(changes.iter().filter(|change| change.significant).count() >= 340);
+    }
+
+    #[test]
+    fn zeros_and_single_runs_claim_no_more_than_they_show() {
+        let unchanged = Change::between(&[0.0; 9], &[0.0; 9], 0.05);
+        assert_eq!((unchanged.ratio, unchanged.significant), (Real(1.0), false));
+        assert_eq!(Change::between(&[0.0; 9], &[5.0; 9], 0.05).ratio, Real(f64::INFINITY));
+        let single = Change::between(&[100.0], &[900.0], 0.05);
+        assert_eq!((single.significant, single.smallest_visible()), (false, f64::INFINITY));
+    }
+}
