@@ -1,1 +1,123 @@
 //! NumPy's `.npy` header.
+
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_till};
+use nom::character::complete::{char, multispace0, one_of, u32 as number};
+use nom::combinator::{iterator, opt, value};
+use nom::sequence::{delimited, terminated};
+use nom::{IResult, Parser};
+
+use crate::model::{DataType, Shape};
+use crate::syntax::bytes::{offset, read, take};
+use crate::{Error, Result};
+
+/// The first bytes of every `.npy` file.
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// NumPy's code for each type that it has, without the byte order.
+const TYPE_CODES: &[(DataType, &str)] = &[
+    (DataType::BOOL8, "b1"),
+    (DataType::U8, "u1"),
+    (DataType::I8, "i1"),
+    (DataType::U16, "u2"),
+    (DataType::I16, "i2"),
+    (DataType::U32, "u4"),
+    (DataType::I32, "i4"),
+    (DataType::U64, "u8"),
+    (DataType::I64, "i8"),
+    (DataType::F16, "f2"),
+    (DataType::F32, "f4"),
+    (DataType::F64, "f8"),
+];
+
+/// NumPy's code for the type that stores `data_type`, such as `u1`; `None` for bf16.
+pub fn type_code(data_type: DataType) -> Option<&'static str> {
+    let stores_it = |known: DataType| known != DataType::BOOL8 && known.storage() == data_type.storage();
+    TYPE_CODES.iter().find(|row| row.0 == data_type || stores_it(row.0)).map(|row| row.1)
+}
+
+/// What a `.npy` file says of its array.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Header {
+    /// The element type.
+    pub data_type: DataType,
+    /// The array's dimensions.
+    pub shape: Shape,
+    /// Whether the first dimension, not the last, varies fastest.
+    pub fortran_order: bool,
+    /// Whether each element's bytes are stored most significant first.
+    pub big_endian: bool,
+    /// The byte at which the elements start.
+    pub data_start: usize,
+}
+
+impl Header {
+    /// Reads versions 1 to 3 from the start of a file. Nothing is ever unpickled.
+    ///
+    /// ```
+    /// let file = b"\x93NUMPY\x01\x00\x36\x00{'descr': '<f4', 'fortran_order': False, 'shape':(2,)}";
+    /// assert_eq!(*qnnscope_core::format::npy::Header::parse(file)?.shape, [2]);
+    /// # Ok::<(), qnnscope_core::Error>(())
+    /// ```
+    pub fn parse(file: &[u8]) -> Result<Self> {
+        const WHAT: &str = "the .npy header";
+        if take(file, 0, MAGIC.len(), WHAT)? != MAGIC {
+            return Err(Error::Malformed { at: 0, what: "it does not start as a .npy file does" });
+        }
+        let (at, len) = match read::<u8>(file, 6, WHAT)? {
+            1 => (10, read::<u16>(file, 8, WHAT)?.into()),
+            2 | 3 => (12, offset(read::<u32>(file, 8, WHAT)?)),
+            found => return Err(Error::Unsupported { what: ".npy version", found: found.into() }),
+        };
+        let text = take(file, at, len, WHAT)?;
+        let malformed = Error::Malformed { at, what: "the .npy header lacks its type, order or shape" };
+        let (data_type, big_endian) = element_type(field(text, b"descr").ok_or(malformed)?)?;
+        let fortran_order = field(text, b"fortran_order").and_then(|text| boolean(text).ok()).ok_or(malformed)?.1;
+        let shape = field(text, b"shape").and_then(shape).ok_or(malformed)??;
+        Ok(Self { data_type, shape, fortran_order, big_endian, data_start: at + len })
+    }
+}
+
+fn quoted(text: &[u8]) -> IResult<&[u8], &[u8], ()> {
+    delimited(one_of("'\""), take_till(|b| b == b'\'' || b == b'"'), one_of("'\"")).parse(text)
+}
+
+fn boolean(text: &[u8]) -> IResult<&[u8], bool, ()> {
+    alt((value(true, tag("True")), value(false, tag("False")))).parse(text)
+}
+
+fn mark<'a>(mark: char) -> impl Parser<&'a [u8], Output = char, Error = ()> {
+    delimited(multispace0, char(mark), multispace0)
+}
+
+/// The text from the value of `key` on.
+fn field<'a>(mut text: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
+    loop {
+        match terminated(quoted, mark(':')).parse(text) {
+            Ok((rest, found)) if found == key => return Some(rest),
+            _ => text = text.get(1..)?,
+        }
+    }
+}
+
+fn element_type(text: &[u8]) -> Result<(DataType, bool)> {
+    let (big_endian, code) = match quoted(text).map_or(&[][..], |(_, description)| description) {
+        [order @ (b'<' | b'>' | b'|' | b'='), code @ ..] => (*order == b'>', code),
+        code => (false, code),
+    };
+    let what = match code {
+        [b'O', ..] => "the array holds pickled Python objects, which are never loaded; save a numeric array",
+        _ => "the array holds no plain integers or floats; save it with `.astype(numpy.float32)`",
+    };
+    let known = TYPE_CODES.iter().find(|row| row.1.as_bytes() == code);
+    known.map(|row| (row.0, big_endian)).ok_or(Error::Invalid { what })
+}
+
+fn shape(text: &[u8]) -> Option<Result<Shape>> {
+    // Python 2 wrote `3L`.
+    let mut dims = iterator(mark('(').parse(text).ok()?.0, terminated(number, (opt(char('L')), opt(mark(',')))));
+    let shape = Shape::new(&mut dims);
+    (shape.is_err() || mark(')').parse(dims.finish().ok()?.0).is_ok()).then_some(shape)
+}

@@ -1,0 +1,67 @@
+use core::num::NonZeroU64;
+use core::ops::Range;
+
+use super::check_scale;
+use crate::kernel::Spread;
+use crate::model::Affine;
+use crate::{Error, Result};
+
+/// Encodings that take turns along a tensor: one for each channel, or for each block.
+///
+/// ```
+/// use qnnscope_core::model::{Affine, DataType};
+/// use qnnscope_core::quant::{Channels, Quantizer, Rounding};
+///
+/// let rows = [Affine { scale: 1.0, offset: 0 }, Affine { scale: 0.1, offset: 0 }];
+/// let mut codes = [0; 4];
+/// let quantizer = Quantizer::new(DataType::UFIXED8, Rounding::Onnx)?;
+/// quantizer.quantize_channels(&[1.0, 2.0, 1.0, 2.0], Channels::along(&rows, &[2, 2], 0)?, &mut codes)?;
+/// assert_eq!(codes, [1, 2, 10, 20]);
+/// # Ok::<(), qnnscope_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Channels<'a> {
+    encodings: &'a [Affine],
+    run: NonZeroU64,
+    first: u64,
+}
+
+impl<'a> Channels<'a> {
+    /// Each encoding covers `run` elements in a row, and after the last comes the first again.
+    pub fn new(encodings: &'a [Affine], run: u64) -> Result<Self> {
+        let run = NonZeroU64::new(run).filter(|_| !encodings.is_empty());
+        let run = run.ok_or(Error::Invalid { what: "there are no channels, or they are empty" })?;
+        encodings.iter().try_for_each(|encoding| check_scale(encoding.scale))?;
+        Ok(Self { encodings, run, first: 0 })
+    }
+
+    /// One encoding for each index of `axis`.
+    pub fn along(encodings: &'a [Affine], shape: &[u32], axis: usize) -> Result<Self> {
+        let dims = shape.get(axis..).and_then(<[u32]>::split_first);
+        let (&count, inner) = dims.ok_or(Error::Invalid { what: "the shape has no such axis" })?;
+        super::fits(count as usize, encodings.len())?;
+        Self::new(encodings, inner.iter().fold(1u64, |run, &dim| run.saturating_mul(dim.into())))
+    }
+
+    /// For the chunk that starts at element `first` of the tensor.
+    pub fn starting_at(self, first: u64) -> Self {
+        Self { first, ..self }
+    }
+
+    /// Cuts `len` elements into runs that a kernel can take at once.
+    pub(super) fn for_each_run(self, len: usize, visit: &mut dyn FnMut(Range<usize>, Spread<'_>)) {
+        let mut channel = (self.first / self.run).checked_rem(self.encodings.len() as u64).unwrap_or(0) as usize;
+        let (mut start, mut left_in_run) = (0, self.run.get() - self.first % self.run);
+        while start < len {
+            let rest = self.encodings.get(channel..).unwrap_or_default();
+            let (count, spread) = match self.run.get() {
+                1 => (rest.len() as u64, Spread::Each(rest)),
+                _ => (left_in_run, Spread::Same(rest.first().copied())),
+            };
+            let end = start + count.min((len - start) as u64) as usize;
+            visit(start..end, spread);
+            channel = if self.run.get() > 1 && rest.len() > 1 { channel + 1 } else { 0 };
+            (start, left_in_run) = (end, self.run.get());
+        }
+    }
+}

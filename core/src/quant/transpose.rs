@@ -1,0 +1,209 @@
+use crate::kernel::{self, Matrix};
+use crate::limits::MAX_RANK;
+use crate::model::Storage;
+use crate::{Error, Result};
+
+/// One dimension of a box of elements. Strides are in elements.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Axis {
+    len: usize,
+    source_stride: usize,
+    target_stride: usize,
+}
+
+type Axes = heapless::Vec<Axis, MAX_RANK>;
+
+/// A reordering of a tensor's dimensions, as NumPy's `transpose`.
+///
+/// ```
+/// use qnnscope_core::model::Storage;
+/// use qnnscope_core::quant::Transpose;
+///
+/// let mut channels_first = [0; 6];
+/// Transpose::new(&[1, 3, 2], &[0, 2, 1])?.apply(Storage::U8, b"aAbBcC", &mut channels_first)?;
+/// assert_eq!(&channels_first, b"abcABC");
+/// # Ok::<(), qnnscope_core::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Transpose {
+    /// In the target's order, innermost first. None has length 1, and neighbours that stay
+    /// neighbours are one axis.
+    axes: Axes,
+}
+
+/// A tensor cut into [`Tile`]s, which can be taken in any order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tiles {
+    whole: Axes,
+    tile: Axes,
+}
+
+/// A box of a tensor that is small enough to transpose in a buffer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tile {
+    /// With the whole tensor's strides.
+    axes: Axes,
+    source_start: usize,
+    target_start: usize,
+}
+
+impl Transpose {
+    /// Dimension `i` of the target is dimension `permutation[i]` of the source, whose shape is given.
+    pub fn new(shape: &[u32], permutation: &[usize]) -> Result<Self> {
+        crate::limits::at_most(shape.len(), MAX_RANK, "the rank of a tensor")?;
+        if permutation.len() != shape.len() || !(0..shape.len()).all(|axis| permutation.contains(&axis)) {
+            return Err(Error::Invalid { what: "a permutation must name each dimension once" });
+        }
+        let product = shape.iter().try_fold(1usize, |product, &dim| product.checked_mul(dim.max(1) as usize));
+        product.ok_or(Error::TooLarge { what: "the size of a tensor", limit: usize::MAX })?;
+        Ok(Self::packed(permutation.iter().rev().map(|&axis| {
+            let mut dims = shape.iter().skip(axis).map(|&dim| dim as usize);
+            (dims.next().unwrap_or(1), dims.product())
+        })))
+    }
+
+    /// From each axis's length and source stride, in the target's order, innermost first.
+    fn packed(dims: impl Iterator<Item = (usize, usize)>) -> Self {
+        let (mut axes, mut target_stride) = (Axes::new(), 1);
+        for (len, source_stride) in dims.filter(|&(len, _)| len != 1) {
+            match axes.last_mut() {
+                Some(inner) if inner.len * inner.source_stride == source_stride => inner.len *= len,
+                _ => drop(axes.push(Axis { len, source_stride, target_stride })),
+            }
+            target_stride *= len;
+        }
+        Self { axes }
+    }
+
+    /// Whether every element stays where it is, as when only dimensions of 1 move.
+    pub fn is_identity(&self) -> bool {
+        self.axes.len() <= 1
+    }
+
+    /// The number of elements.
+    pub fn elements(&self) -> usize {
+        elements(&self.axes)
+    }
+
+    /// Reorders a whole tensor.
+    pub fn apply(&self, storage: Storage, source: &[u8], target: &mut [u8]) -> Result<()> {
+        let size = storage.size();
+        super::fits(self.elements().saturating_mul(size), source.len())?;
+        super::fits(source.len(), target.len())?;
+        let single = Axis { len: 1, source_stride: 1, target_stride: 1 };
+        let down = self.axes.first().copied().unwrap_or(single);
+        let across = self.axes.iter().copied().find(|axis| axis.source_stride == 1).unwrap_or(single);
+        let matrix = Matrix {
+            rows: down.len,
+            columns: across.len,
+            source_stride: down.source_stride,
+            target_stride: across.target_stride,
+            element_size: size,
+        };
+        let outer = self.axes.iter().filter(|&&axis| axis != down && axis != across);
+        for index in 0..if source.is_empty() { 0 } else { elements(outer.clone()) } {
+            let (from, to) = position(outer.clone(), index);
+            let source = source.get(from * size..).unwrap_or_default();
+            let target = target.get_mut(to * size..).unwrap_or_default();
+            if down == across {
+                target.iter_mut().zip(source).take(down.len * size).for_each(|(slot, byte)| *slot = *byte);
+            } else {
+                kernel::transpose(matrix, source, target);
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts the tensor into tiles of at most `most` elements, whose runs are as long as they can be
+    /// on both sides.
+    pub fn tiles(&self, most: usize) -> Tiles {
+        Tiles { whole: self.axes.clone(), tile: self.tile_shape(most) }
+    }
+
+    /// Grows a single element, always on the side whose runs are shorter.
+    fn tile_shape(&self, most: usize) -> Axes {
+        let mut tile = self.axes.clone();
+        tile.iter_mut().for_each(|axis| axis.len = 1);
+        loop {
+            let room = most.checked_div(elements(&tile)).unwrap_or(0);
+            let unfinished = self.axes.iter().zip(&mut tile).filter(|(whole, axis)| axis.len < whole.len);
+            // On the innermost unfinished axis of either side, this is the length of that side's runs.
+            match unfinished.min_by_key(|(_, axis)| axis.len * axis.source_stride.min(axis.target_stride)) {
+                Some((whole, axis)) if room >= 2 => axis.len = whole.len.min(axis.len.saturating_mul(2)),
+                _ => return tile,
+            }
+        }
+    }
+}
+
+impl Tiles {
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.whole.iter().zip(&self.tile).map(|(whole, tile)| tiles_along(whole, tile)).product()
+    }
+
+    /// One of them, for an `index` below [`Self::count`].
+    pub fn tile(&self, mut index: usize) -> Tile {
+        let mut tile = Tile { axes: self.tile.clone(), source_start: 0, target_start: 0 };
+        for (whole, axis) in self.whole.iter().zip(&mut tile.axes) {
+            let start = take_digit(&mut index, tiles_along(whole, axis)) * axis.len;
+            axis.len = axis.len.min(whole.len - start);
+            tile.source_start += start * axis.source_stride;
+            tile.target_start += start * axis.target_stride;
+        }
+        tile
+    }
+}
+
+fn tiles_along(whole: &Axis, tile: &Axis) -> usize {
+    whole.len.div_ceil(tile.len.max(1))
+}
+
+impl Tile {
+    /// Reorders the [source runs](Self::source_runs), laid end to end, into the
+    /// [target runs](Self::target_runs), laid end to end.
+    pub fn transpose(&self) -> Transpose {
+        let inside = |outer: &Axis| elements(self.axes.iter().filter(|axis| axis.source_stride < outer.source_stride));
+        Transpose::packed(self.axes.iter().map(|axis| (axis.len, inside(axis))))
+    }
+
+    /// The elements that it covers in the source, in rising order.
+    pub fn source_runs(&self) -> impl Iterator<Item = core::ops::Range<usize>> + use<> {
+        self.runs(self.source_start, |axis| axis.source_stride)
+    }
+
+    /// The elements that it covers in the target, in rising order.
+    pub fn target_runs(&self) -> impl Iterator<Item = core::ops::Range<usize>> + use<> {
+        self.runs(self.target_start, |axis| axis.target_stride)
+    }
+
+    fn runs(&self, start: usize, stride: fn(&Axis) -> usize) -> impl Iterator<Item = core::ops::Range<usize>> + use<> {
+        let (mut run, mut outer, mut passed) = (1, Axes::new(), 0);
+        while let Some(axis) = self.axes.iter().filter(|axis| stride(axis) > passed).min_by_key(|axis| stride(axis)) {
+            passed = stride(axis);
+            match passed == run {
+                true => run *= axis.len,
+                false => drop(outer.push(Axis { source_stride: passed, ..*axis })),
+            }
+        }
+        (0..elements(&outer)).map(move |index| start + position(&outer, index).0).map(move |first| first..first + run)
+    }
+}
+
+fn elements<'a>(axes: impl IntoIterator<Item = &'a Axis>) -> usize {
+    axes.into_iter().map(|axis| axis.len).product()
+}
+
+/// Where the `index`th element of a box lies in the source and in the target.
+fn position<'a>(axes: impl IntoIterator<Item = &'a Axis>, mut index: usize) -> (usize, usize) {
+    axes.into_iter().fold((0, 0), |(source, target), axis| {
+        let at = take_digit(&mut index, axis.len);
+        (source + at * axis.source_stride, target + at * axis.target_stride)
+    })
+}
+
+fn take_digit(number: &mut usize, base: usize) -> usize {
+    let digit = number.checked_rem(base).unwrap_or(0);
+    *number = number.checked_div(base).unwrap_or(0);
+    digit
+}
