@@ -14,16 +14,20 @@ pub(crate) struct Bytes {
 
 impl Bytes {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        /// A pipe cannot be mapped, and a device may never end.
-        const MOST_FROM_A_PIPE: u64 = 512 << 20;
         let file = File::open(path)?;
         if file.metadata()?.is_file() {
             // SAFETY: the map is only read. Another process that shortens the file meanwhile ends
             // this one with SIGBUS, which is the price of not reading gigabytes for their header.
             return Ok(Self::new(unsafe { memmap2::Mmap::map(&file)? }));
         }
+        Self::from_pipe(file)
+    }
+
+    pub(crate) fn from_pipe(pipe: impl Read) -> io::Result<Self> {
+        /// A pipe cannot be mapped, and a device may never end.
+        const MOST_FROM_A_PIPE: u64 = 512 << 20;
         let mut content = Vec::new();
-        if file.take(MOST_FROM_A_PIPE).read_to_end(&mut content)? as u64 == MOST_FROM_A_PIPE {
+        if pipe.take(MOST_FROM_A_PIPE).read_to_end(&mut content)? as u64 == MOST_FROM_A_PIPE {
             return Err(io::Error::other("more than 512 MiB came through a pipe; save it as a file first"));
         }
         Ok(Self::new(content))

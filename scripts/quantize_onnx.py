@@ -1,0 +1,56 @@
+"""Quantizes an ONNX model for QNN with ONNX Runtime, optionally with the overrides that qnnscope suggests.
+
+    python scripts/quantize_onnx.py FLOAT.onnx CALIBRATION.npy OUT.onnx [--per-channel] [--overrides X.overrides.json]
+
+CALIBRATION.npy stacks samples of the model's one input along a new first axis.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize
+from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
+
+
+def load_overrides(path: Path) -> Any:
+    """ONNX Runtime refuses plain JSON values: ranges must be np.float32, and types QuantType."""
+
+    def with_type(entry: dict[str, Any]) -> dict[str, Any]:
+        name = entry.get("quant_type")
+        return entry | {"quant_type": QuantType[name]} if isinstance(name, str) else entry
+
+    return json.loads(path.read_text(encoding="utf-8"), parse_float=np.float32, object_hook=with_type)
+
+
+class Samples(CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, name: str, path: Path) -> None:
+        self.feeds: Iterator[dict[str, Any]] = ({name: sample} for sample in np.load(path))
+
+    def get_next(self) -> dict[str, Any] | None:
+        return next(self.feeds, None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("model", "calibration", "out"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--per-channel", action="store_true", help="a scale for each output channel of the weights")
+    parser.add_argument("--overrides", type=Path)
+    arguments = parser.parse_args()
+    config = get_qnn_qdq_config(
+        arguments.model,
+        Samples(onnx.load(arguments.model).graph.input[0].name, arguments.calibration),
+        per_channel=arguments.per_channel,
+        weight_type=QuantType.QInt8 if arguments.per_channel else QuantType.QUInt8,
+        init_overrides=load_overrides(arguments.overrides) if arguments.overrides else None,
+    )
+    quantize(arguments.model, arguments.out, config)
+
+
+if __name__ == "__main__":
+    main()
