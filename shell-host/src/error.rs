@@ -44,6 +44,11 @@ impl Error {
         Self { next_step: Some(step.to_string()), ..self }
     }
 
+    /// For a fault that is listed in a report, and does not end the command.
+    pub(crate) fn in_one_line(&self) -> String {
+        self.next_step.as_ref().map_or_else(|| self.message.clone(), |step| format!("{}. {step}", self.message))
+    }
+
     pub(crate) fn exit(&self) -> Exit {
         self.exit
     }

@@ -1,5 +1,7 @@
 //! Numbers and lists as they read in a sentence.
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
 /// `41200` as `41,200`.
 pub(crate) fn grouped(value: impl Into<i128>) -> String {
     let value = value.into();
@@ -71,6 +73,18 @@ pub(crate) fn inert(text: &str) -> std::borrow::Cow<'_, str> {
         .map(|c| if unsafe_char(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect::<String>()
         .into()
+}
+
+/// Cuts out the middle, as names differ at both ends.
+pub(crate) fn shortened(text: String, width: usize) -> String {
+    fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+        chars.map_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| (room = left, c).1)).collect()
+    }
+    if text.width() <= width {
+        return text;
+    }
+    let (head, tail) = (fitting(text.chars(), (width - 1) / 2), fitting(text.chars().rev(), width / 2));
+    head.iter().chain(&['…']).chain(tail.iter().rev()).collect()
 }
 
 #[cfg(test)]

@@ -25,7 +25,11 @@ impl Channel {
     fn add(&mut self, grid: &Grid, value: f32) {
         if value.is_finite() {
             let (steps, between) = (value / grid.step, grid.losses(value).1);
-            self.merge(&Self { reach: steps.abs(), signal: (steps * steps).into(), rounding: (between * between).into() });
+            self.merge(&Self {
+                reach: steps.abs(),
+                signal: (steps * steps).into(),
+                rounding: (between * between).into(),
+            });
         }
     }
 }
@@ -69,17 +73,28 @@ impl Outliers {
     pub fn find(channels: &[Channel]) -> Option<Self> {
         let typical_reach = median_reach(channels);
         let is_outlier = |channel: &&Channel| channel.reach > Self::RATIO * typical_reach;
-        let (channel, widest) = channels.iter().enumerate().max_by(|a, b| a.1.reach.total_cmp(&b.1.reach)).filter(|(_, widest)| is_outlier(widest))?;
+        let (channel, widest) = channels
+            .iter()
+            .enumerate()
+            .max_by(|a, b| a.1.reach.total_cmp(&b.1.reach))
+            .filter(|(_, widest)| is_outlier(widest))?;
         let mut rest = Channel::default();
         channels.iter().filter(|channel| !is_outlier(channel)).for_each(|channel| rest.merge(channel));
-        Some(Self { channel, count: channels.iter().filter(is_outlier).count(), reach: widest.reach, typical_reach, noise_of_the_rest: rest.rounding / rest.signal })
+        Some(Self {
+            channel,
+            count: channels.iter().filter(is_outlier).count(),
+            reach: widest.reach,
+            typical_reach,
+            noise_of_the_rest: rest.rounding / rest.signal,
+        })
     }
 }
 
 /// The lower median, by bisecting the bits: positive floats order as their bits do, and this
 /// needs no room to sort in.
 fn median_reach(channels: &[Channel]) -> f32 {
-    let up_to = |bits: u32| channels.iter().filter(|channel| channel.reach > 0.0 && channel.reach.to_bits() <= bits).count();
+    let up_to =
+        |bits: u32| channels.iter().filter(|channel| channel.reach > 0.0 && channel.reach.to_bits() <= bits).count();
     let (mut low, mut high) = (0, f32::INFINITY.to_bits());
     let half = up_to(high).div_ceil(2);
     while low < high {

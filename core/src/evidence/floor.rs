@@ -23,7 +23,16 @@ impl Grid {
     pub(super) fn losses(&self, value: f32) -> (f32, f32) {
         // Adding 1.5 × 2^23 pushes the fraction out of an f32. Unlike a call to `rint`, this vectorises.
         const SHIFT: f32 = 12_582_912.0;
-        let (inverse, inside) = (1.0 / self.step, if value < self.low { self.low } else if value > self.high { self.high } else { value });
+        let (inverse, inside) = (
+            1.0 / self.step,
+            if value < self.low {
+                self.low
+            } else if value > self.high {
+                self.high
+            } else {
+                value
+            },
+        );
         let steps = inside * inverse;
         ((value - inside) * inverse, steps - ((steps + SHIFT) - SHIFT))
     }
@@ -74,8 +83,17 @@ impl Floor {
             non_zero += u32::from(value != 0.0);
             swallowed += u32::from((value != 0.0) & (value.abs() < half));
         }
-        let energy = |lanes: [f32; LANES]| lanes.into_iter().map(f64::from).sum::<f64>() * f64::from(grid.step) * f64::from(grid.step);
-        self.merge(&Self { clipping: energy(clipping), rounding: energy(rounding), below: below.into(), above: above.into(), non_zero: non_zero.into(), swallowed: swallowed.into() });
+        let energy = |lanes: [f32; LANES]| {
+            lanes.into_iter().map(f64::from).sum::<f64>() * f64::from(grid.step) * f64::from(grid.step)
+        };
+        self.merge(&Self {
+            clipping: energy(clipping),
+            rounding: energy(rounding),
+            below: below.into(),
+            above: above.into(),
+            non_zero: non_zero.into(),
+            swallowed: swallowed.into(),
+        });
     }
 
     /// Adds another record of the same tensor.
@@ -100,7 +118,10 @@ mod tests {
         let mut floor = Floor::EMPTY;
         floor.add(&grid, &[-4.0, 128.5, 126.625, 0.0, 0.125, 0.875, f32::NAN, f32::INFINITY, 3.0]);
         let clipping = 9.0 + 4.0 + 0.125 * 0.125;
-        assert_eq!(floor, Floor { clipping, rounding: 2.0 * 0.125 * 0.125, below: 1, above: 1, non_zero: 6, swallowed: 1 });
+        assert_eq!(
+            floor,
+            Floor { clipping, rounding: 2.0 * 0.125 * 0.125, below: 1, above: 1, non_zero: 6, swallowed: 1 }
+        );
     }
 
     #[test]

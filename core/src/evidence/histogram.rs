@@ -32,7 +32,8 @@ impl Histogram {
 
     pub(super) fn merge(&mut self, other: &Self) {
         let ours = self.reference.iter_mut().chain(&mut self.device);
-        ours.zip(other.reference.iter().chain(&other.device)).for_each(|(ours, theirs)| *ours = ours.saturating_add(*theirs));
+        ours.zip(other.reference.iter().chain(&other.device))
+            .for_each(|(ours, theirs)| *ours = ours.saturating_add(*theirs));
     }
 }
 

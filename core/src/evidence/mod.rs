@@ -55,7 +55,14 @@ impl Evidence {
     ///
     /// Element `i` belongs to `channels[i / run % channels.len()]`: `run` is H × W for a
     /// channels-first tensor and 1 for a channels-last one. `channels` may be empty.
-    pub fn add(&mut self, reference: Samples<'_>, device: Samples<'_>, channels: &mut [Channel], run: usize, first: usize) -> Result<()> {
+    pub fn add(
+        &mut self,
+        reference: Samples<'_>,
+        device: Samples<'_>,
+        channels: &mut [Channel],
+        run: usize,
+        first: usize,
+    ) -> Result<()> {
         if reference.len() != device.len() {
             return Err(Error::LengthMismatch { expected: reference.len(), found: device.len() });
         }

@@ -7,6 +7,7 @@ mod model;
 mod picture;
 mod running;
 mod speed;
+mod values;
 
 use crate::error::{Exit, Result};
 

@@ -13,6 +13,28 @@ pub(crate) fn sanitise(name: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
 
+/// Gives each name a file stem of its own, even on a file system that ignores letter case.
+#[derive(Debug, Default)]
+pub(crate) struct FileNames(HashMap<String, usize>);
+
+impl FileNames {
+    /// Leaves room for a suffix within the 255 bytes that file systems allow.
+    const LONGEST: usize = 220;
+
+    pub(crate) fn unique(&mut self, name: &str) -> String {
+        let mut stem = sanitise(name);
+        stem.truncate(Self::LONGEST);
+        let mut candidate = stem.clone();
+        while self.0.contains_key(&candidate.to_ascii_lowercase()) {
+            let clashes = self.0.entry(stem.to_ascii_lowercase()).or_default();
+            candidate = format!("{stem}_{clashes}");
+            *clashes += 1;
+        }
+        self.0.insert(candidate.to_ascii_lowercase(), 0);
+        candidate
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Spelling {
     Exact,
@@ -24,6 +46,10 @@ pub(crate) enum Spelling {
 
 impl Spelling {
     const ALL: [Self; 3] = [Self::Exact, Self::Sanitised, Self::Undecorated];
+
+    pub(crate) fn same(self, a: &str, b: &str) -> bool {
+        self.key(a) == self.key(b)
+    }
 
     fn key(self, name: &str) -> String {
         match self {
@@ -170,6 +196,15 @@ mod tests {
         for (ours, theirs) in cases {
             assert_eq!(Index::new([(ours, 1), ("other", 2)]).find(theirs), Some(1), "{theirs}");
         }
+    }
+
+    #[test]
+    fn names_that_sanitise_alike_get_different_files() {
+        let mut names = FileNames::default();
+        assert_eq!(
+            ["a/b", "a.b", "A_b", "a_b_0", "../x"].map(|name| names.unique(name)),
+            ["a_b", "a_b_0", "A_b_1", "a_b_0_0", "___x"]
+        );
     }
 
     #[test]

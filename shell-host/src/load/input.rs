@@ -23,15 +23,20 @@ impl Input {
         Self::from_bytes(path, Bytes::open(path).in_file(path)?)
     }
 
-    /// Refuses what no command can use.
     pub(crate) fn from_bytes(path: &Path, bytes: Bytes) -> Result<Self> {
+        Self::refuse_placeholder(path, &bytes)?;
+        Ok(Self { path: path.to_owned(), kind: identify::identify(&bytes), bytes })
+    }
+
+    /// Refuses what no command can use, from its first bytes.
+    pub(super) fn refuse_placeholder(path: &Path, bytes: &[u8]) -> Result<()> {
         if bytes.is_empty() {
             return Err(Error::file(path, "the file is empty").next("Check that the step that writes it succeeded."));
         }
         if bytes.starts_with(b"version https://git-lfs") {
             return Err(Error::file(path, "this is a Git LFS pointer, not the file itself").next("Run `git lfs pull`."));
         }
-        Ok(Self { path: path.to_owned(), kind: identify::identify(&bytes), bytes })
+        Ok(())
     }
 
     /// The content as text, whatever its byte order mark says.

@@ -9,6 +9,7 @@ pub(crate) mod profile;
 pub(crate) mod results;
 pub(crate) mod run;
 pub(crate) mod samples;
+pub(crate) mod survey;
 
 pub(crate) use bytes::Bytes;
 pub(crate) use identify::{Holds, Kind};

@@ -43,6 +43,12 @@ impl Write for WholeFile {
     }
 }
 
+impl io::Seek for WholeFile {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.temporary.seek(to)
+    }
+}
+
 pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut file = WholeFile::create(path)?;
     write(&mut file).in_file(path)?;

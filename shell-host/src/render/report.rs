@@ -42,6 +42,17 @@ impl<'a> Report<'a> {
         self.blocks.push(Block::Text(tone, sentence.into()));
     }
 
+    /// The sentences that `write` adds to a report, for a form that lays them out itself.
+    pub(crate) fn sentences_of(write: impl FnOnce(&mut Self)) -> Vec<String> {
+        let mut report = Self { blocks: Vec::new(), writers: Vec::new() };
+        write(&mut report);
+        report
+            .blocks
+            .into_iter()
+            .filter_map(|block| if let Block::Text(_, text) = block { Some(text) } else { None })
+            .collect()
+    }
+
     pub(crate) fn table(&mut self, table: Table) {
         self.blocks.push(Block::Table(table));
     }

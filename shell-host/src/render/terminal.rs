@@ -1,12 +1,12 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::report::Block;
 use super::{Cell, Report, Table, Tone};
 use crate::error::Error;
-use crate::text::{counted, inert};
+use crate::text::{counted, inert, shortened};
 
 const BAR_CELLS: usize = 10;
 /// Names are never shortened below this to make a table fit.
@@ -155,18 +155,6 @@ fn write_row(cells: &[Cell], layouts: &[Layout], out: &mut dyn Write) -> io::Res
         }
     }
     writeln!(out, "{}", line.trim_end())
-}
-
-/// Cuts out the middle, as names differ at both ends.
-fn shortened(text: String, width: usize) -> String {
-    fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        chars.map_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| (room = left, c).1)).collect()
-    }
-    if text.width() <= width {
-        return text;
-    }
-    let (head, tail) = (fitting(text.chars(), (width - 1) / 2), fitting(text.chars().rev(), width / 2));
-    head.iter().chain(&['…']).chain(tail.iter().rev()).collect()
 }
 
 fn bar(share: f64) -> String {

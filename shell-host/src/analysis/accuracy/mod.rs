@@ -1,1 +1,112 @@
 //! From tensor pairs to the culprit and its cause.
+//!
+//! [`pairing`] matches the files, [`layout`] settles each pair's order, [`measure`] reduces it to a
+//! [`Record`], [`lineage`] says which records each is computed from, and [`verdict`] reasons from
+//! the records alone.
+
+mod layout;
+mod lineage;
+mod measure;
+pub(crate) mod overrides;
+mod pairing;
+mod record;
+mod typing;
+mod verdict;
+mod weights;
+
+use qnnscope_core::compare::Tolerance;
+
+pub(crate) use pairing::{Pair, Unmatched};
+pub(crate) use record::Record;
+pub(crate) use typing::Stated;
+pub(crate) use verdict::{Cause, Finding, Status, Verdict};
+
+use crate::error::{Error, Result};
+use crate::graph::{self, Encoding, Graph, Level};
+use crate::load::results::Results;
+
+/// What is known of the model.
+#[derive(Debug, Default)]
+pub(crate) struct Subject {
+    /// The graphs of all files, merged.
+    pub(crate) graphs: Vec<Graph>,
+    /// The float model with its weights, where it is at hand.
+    pub(crate) float_model: Option<Graph>,
+}
+
+impl Subject {
+    /// Takes each file's graphs.
+    pub(crate) fn new(files: Vec<Vec<Graph>>) -> Self {
+        let has_float_weights = |graph: &&Graph| {
+            let mut weights = graph
+                .tensors
+                .iter()
+                .filter(|tensor| tensor.data.is_some() && tensor.shape.is_some_and(|shape| shape.len() >= 2))
+                .peekable();
+            weights.peek().is_some() && graph.tensors.iter().all(|tensor| tensor.encoding == Encoding::None)
+        };
+        let float_model =
+            files.iter().flatten().filter(|graph| graph.level == Level::Source).find(has_float_weights).cloned();
+        Self { graphs: graph::merge(files), float_model }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) stated: Stated,
+    /// Take the reference for a quantized simulation, whatever it looks like.
+    pub(crate) simulated: bool,
+    /// Make the second pass that some metrics need, with this tolerance.
+    pub(crate) details: Option<Option<Tolerance>>,
+    /// Gather histograms, and so the evidence on every tensor and not only on the suspects.
+    pub(crate) histograms: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Comparison {
+    /// In the graph's order.
+    pub(crate) records: Vec<Record>,
+    pub(crate) unmatched: Vec<Unmatched>,
+    pub(crate) verdict: Verdict,
+}
+
+impl Comparison {
+    pub(crate) fn with_status(&self) -> impl Iterator<Item = (&Record, Status)> {
+        self.records.iter().zip(self.verdict.statuses.iter().copied())
+    }
+
+    /// Whether a file was damaged, or a tensor lacked some of its samples.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.unmatched.iter().any(|unmatched| unmatched.is_fault)
+    }
+}
+
+pub(crate) fn compare(reference: Results, device: Results, subject: &Subject, options: &Options) -> Result<Comparison> {
+    let (device_path, is_dump) = (device.path.clone(), device.is_dump);
+    let (mut pairs, unmatched) = pairing::pair(reference, device, &subject.graphs, &options.stated)?;
+    if pairs.is_empty() {
+        return Err(nothing_to_compare(&device_path, &unmatched));
+    }
+    let probes = layout::settle(&mut pairs)?;
+    let mut records = lineage::link(measure::sums(pairs, probes)?, &subject.graphs, is_dump);
+    measure::evidence(&mut records, options)?;
+    let verdict = verdict::judge(&records, subject, options.simulated);
+    Ok(Comparison { records, unmatched, verdict })
+}
+
+fn nothing_to_compare(device: &std::path::Path, unmatched: &[Unmatched]) -> Error {
+    use crate::load::results::Side;
+    let names = |side| crate::text::listed(unmatched.iter().filter(|item| item.side == side).map(|item| &item.name), 3);
+    match unmatched.iter().find(|item| item.is_fault) {
+        Some(first) => Error::usage(format_args!("no tensor could be compared. {}: {}", first.name, first.why)),
+        None => Error::file(
+            device,
+            format_args!(
+                "no tensor has a partner: it has {}, and the reference has {}",
+                names(Side::Device),
+                names(Side::Reference)
+            ),
+        )
+        .next("Give the model with --graph, so that names can be traced; or compare two files."),
+    }
+}

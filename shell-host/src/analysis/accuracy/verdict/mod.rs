@@ -1,0 +1,348 @@
+//! Names the layer at fault and the cause.
+//!
+//! No SQNR is a threshold: healthy models go under 10 dB and faults hide above 20. Each file here
+//! looks for the signature that one kind of fault leaves, and that inherited noise does not.
+
+mod drift;
+mod encoding;
+mod gain;
+mod input;
+mod outlier;
+mod unexplained;
+
+use serde::Serialize;
+
+use super::overrides::Fix;
+use super::{Record, Subject, weights};
+use crate::text::{counted, listed, significant};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    None,
+    Clipping,
+    CoarseStep,
+    WeightScale,
+    CoarseWeights,
+    Layout,
+    InputZeroPoint,
+    ReferenceNan,
+    DeviceNan,
+    Backend,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Good,
+    Inherited,
+    Bad,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Finding {
+    /// An index into the records; `None` where no layer is to blame.
+    pub(crate) culprit: Option<usize>,
+    pub(crate) cause: Cause,
+    pub(crate) summary: String,
+    pub(crate) evidence: String,
+    pub(crate) advice: String,
+    /// The channel that takes the grid, for an outlier.
+    pub(crate) channel: Option<usize>,
+    /// The SQNR that this fault alone would leave.
+    pub(super) harm_db: f64,
+    pub(super) fixes: Vec<Fix>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Verdict {
+    pub(crate) first: Finding,
+    /// Faults that the first does not explain, worst first.
+    pub(crate) further: Vec<Finding>,
+    /// One for each record.
+    pub(crate) statuses: Vec<Status>,
+    /// Whether the reference is a quantized simulation.
+    pub(crate) simulated: bool,
+}
+
+impl Verdict {
+    pub(crate) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        std::iter::once(&self.first).chain(&self.further)
+    }
+}
+
+/// The records, and a way to talk about one of them.
+#[derive(Clone, Copy)]
+struct Layer<'a> {
+    records: &'a [Record],
+    id: usize,
+}
+
+impl std::ops::Deref for Layer<'_> {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.records[self.id]
+    }
+}
+
+impl<'a> Layer<'a> {
+    fn all(records: &'a [Record]) -> impl Iterator<Item = Self> + Clone {
+        (0..records.len()).map(move |id| Self { records, id })
+    }
+
+    /// A tensor that a Relu's range has cut off says nothing, so its own parents stand in.
+    fn parents(self) -> impl Iterator<Item = Self> + Clone {
+        let records = self.records;
+        let direct = move |id: usize| records[id].link.parents.iter().map(move |&id| Self { records, id });
+        direct(self.id).flat_map(move |parent| {
+            if encoding::is_rectified(&parent) { direct(parent.id).collect() } else { vec![parent] }
+        })
+    }
+
+    /// The SQNR of its worst input.
+    fn input_db(self) -> Option<f64> {
+        self.parents().map(|parent| parent.sqnr()).min_by(f64::total_cmp)
+    }
+
+    /// Its name, with its place in the user's source where that is known.
+    fn title(self) -> String {
+        self.link.origin.as_ref().map_or(self.name().to_owned(), |origin| format!("{} in {origin}", self.name()))
+    }
+
+    fn finding(self, cause: Cause, harm_db: f64, evidence: String, advice: String) -> Finding {
+        let from = self
+            .input_db()
+            .filter(|input| *input > self.sqnr())
+            .map_or(String::new(), |input| format!(", from {} at its input", db(input)));
+        let summary = format!("Accuracy breaks at {}: {}{from}.", self.title(), db(self.sqnr()));
+        Finding { culprit: Some(self.id), cause, summary, evidence, advice, channel: None, harm_db, fixes: Vec::new() }
+    }
+}
+
+impl Finding {
+    fn blameless(cause: Cause, summary: String, evidence: String, advice: String) -> Self {
+        Self {
+            culprit: None,
+            cause,
+            summary,
+            evidence,
+            advice,
+            channel: None,
+            harm_db: f64::INFINITY,
+            fixes: Vec::new(),
+        }
+    }
+}
+
+pub(super) fn db(value: f64) -> String {
+    format!("{value:.1} dB").replace("NaN", "nan")
+}
+
+fn range(low: impl Into<f64>, high: impl Into<f64>) -> String {
+    format!("[{}, {}]", significant(low.into(), 3), significant(high.into(), 3))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Wanted {
+    Nothing,
+    Floor,
+    Channels,
+}
+
+/// The evidence that could change the verdict, judged from the sums. The rest need not be gathered.
+pub(super) fn wanted_evidence(records: &[Record]) -> Vec<Wanted> {
+    let floor = |layer: Layer<'_>| {
+        if encoding::is_suspect(&layer) || layer.link.is_input { Wanted::Floor } else { Wanted::Nothing }
+    };
+    let mut wanted: Vec<Wanted> = Layer::all(records).map(floor).collect();
+    drift::witnesses(records).for_each(|id| wanted[id] = Wanted::Floor);
+    outlier::suspects(records).into_iter().for_each(|(layer, _)| wanted[layer.id] = Wanted::Channels);
+    wanted
+}
+
+pub(super) fn judge(records: &[Record], subject: &Subject, simulated: bool) -> Verdict {
+    let simulated = simulated || drift::is_simulation(records);
+    let mut found = Found::new(records);
+    let mut outliers = if simulated { Default::default() } else { outlier::find(records) };
+    for layer in Layer::all(records) {
+        let after_fault = found.is_after_fault(layer);
+        let own = || match simulated {
+            true => drift::find(layer, after_fault),
+            false => encoding::find(layer, &found)
+                .or_else(|| outliers.remove(&layer.id))
+                .or_else(|| gain::find(layer, after_fault))
+                .or_else(|| unexplained::sudden_break(layer).filter(|_| !after_fault)),
+        };
+        let finding = non_finite(layer, &found).or_else(|| input::find(layer)).or_else(own);
+        found.add(layer, finding);
+    }
+    let mut findings = found.untangled();
+    findings
+        .extend(weights::find(records, subject).filter(|_| !simulated).map(|coarse| coarse_weights(records, coarse)));
+    let statuses = statuses(records, &findings);
+    let mut findings = ranked(findings).into_iter();
+    let first = findings
+        .next()
+        .unwrap_or_else(|| if simulated { drift::is_normal(records) } else { unexplained::no_fault(records) });
+    Verdict { first, further: findings.collect(), statuses, simulated }
+}
+
+/// The findings so far, on a walk down the graph.
+struct Found<'a> {
+    records: &'a [Record],
+    findings: Vec<Finding>,
+    /// Whether the device's values are spoilt, at each record passed.
+    spoilt: Vec<bool>,
+}
+
+impl<'a> Found<'a> {
+    fn new(records: &'a [Record]) -> Self {
+        Self { records, findings: Vec::new(), spoilt: Vec::new() }
+    }
+
+    fn is_after_fault(&self, layer: Layer<'_>) -> bool {
+        layer.link.parents.iter().any(|&parent| self.spoilt[parent])
+    }
+
+    fn add(&mut self, layer: Layer<'_>, finding: Option<Finding>) {
+        let spoils = finding.as_ref().is_some_and(|finding| finding.cause != Cause::ReferenceNan);
+        self.spoilt.push(spoils || self.is_after_fault(layer));
+        self.findings.extend(finding);
+    }
+
+    fn has(&self, cause: Cause, like: impl Fn(&Record) -> bool) -> bool {
+        // The newest few are enough, and keep the walk linear.
+        self.findings
+            .iter()
+            .rev()
+            .take(64)
+            .any(|finding| finding.cause == cause && finding.culprit.is_some_and(|id| like(&self.records[id])))
+    }
+
+    /// With no edges, a wrong gain looks the same at its source and after it. It is cleanest at the
+    /// source, and any fault of an encoding can be that source.
+    fn untangled(self) -> Vec<Finding> {
+        let record = |finding: &Finding| finding.culprit.map(|id| &self.records[id]);
+        let may_be_inherited = |finding: &Finding| {
+            matches!(finding.cause, Cause::WeightScale | Cause::Unknown | Cause::Backend)
+                && record(finding).is_some_and(|record| !record.link.is_traced())
+        };
+        let (doubtful, mut certain): (Vec<_>, Vec<_>) = self.findings.iter().cloned().partition(may_be_inherited);
+        let residue =
+            |finding: &Finding| record(finding).map_or(0.0, |record| record.gain().1 / record.gain().0.powi(2));
+        if certain.iter().all(|finding| finding.cause == Cause::ReferenceNan) {
+            certain.extend(doubtful.into_iter().min_by(|a, b| residue(a).total_cmp(&residue(b))));
+        }
+        certain
+    }
+}
+
+/// The earliest of the serious faults comes first, as mending it changes all that follows.
+fn ranked(mut findings: Vec<Finding>) -> Vec<Finding> {
+    const SERIOUS_WITHIN_DB: f64 = 12.0;
+    let has_sharp_fault =
+        findings.iter().any(|finding| finding.cause != Cause::CoarseWeights && finding.harm_db < 25.0);
+    let harm = |finding: &Finding| {
+        if finding.cause == Cause::CoarseWeights && has_sharp_fault { f64::INFINITY } else { finding.harm_db }
+    };
+    findings.sort_by(|a, b| harm(a).total_cmp(&harm(b)));
+    if let Some(worst) = findings.first().map(harm) {
+        let serious =
+            findings.iter().enumerate().take_while(|(_, finding)| harm(finding) <= worst.max(0.0) + SERIOUS_WITHIN_DB);
+        let earliest = serious.min_by_key(|(_, finding)| finding.culprit).map_or(0, |(at, _)| at);
+        findings[..=earliest].rotate_right(1);
+    }
+    findings
+}
+
+fn statuses(records: &[Record], findings: &[Finding]) -> Vec<Status> {
+    /// A fault has faded where a tensor is this much better than the fault left its own.
+    const FADED_DB: f64 = 20.0;
+    let mut statuses = vec![Status::Good; records.len()];
+    let mut shadow = vec![f64::NEG_INFINITY; records.len()];
+    for (finding, id) in findings.iter().filter_map(|finding| Some((finding, finding.culprit?))) {
+        statuses[id] = Status::Bad;
+        if finding.cause != Cause::ReferenceNan {
+            shadow[id] = finding.harm_db.max(0.0) + FADED_DB;
+        }
+    }
+    let untraced = shadow.iter().copied().fold(f64::NEG_INFINITY, f64::max) - FADED_DB / 2.0;
+    for (id, record) in records.iter().enumerate() {
+        let above = if record.link.is_traced() {
+            record.link.parents.iter().map(|&parent| shadow[parent]).fold(f64::NEG_INFINITY, f64::max)
+        } else {
+            untraced
+        };
+        if statuses[id] == Status::Good && (record.sqnr() < above || record.sums.non_finite > 0) {
+            statuses[id] = Status::Inherited;
+        }
+        shadow[id] = shadow[id].max(above);
+    }
+    statuses
+}
+
+fn non_finite(layer: Layer<'_>, found: &Found<'_>) -> Option<Finding> {
+    let side = |cause| {
+        move |record: &Record| {
+            if cause == Cause::ReferenceNan { record.sums.non_finite_reference } else { record.sums.non_finite_device }
+        }
+    };
+    let is_new = |&cause: &Cause| {
+        let inherited = if layer.link.is_traced() {
+            layer.parents().any(|parent| side(cause)(&parent) > 0)
+        } else {
+            found.has(cause, |_| true)
+        };
+        side(cause)(&layer) > 0 && !inherited
+    };
+    let cause = [Cause::ReferenceNan, Cause::DeviceNan].into_iter().find(is_new)?;
+    let (count, title) = (counted(side(cause)(&layer) as usize, "value"), layer.title());
+    let (whose, advice) = match cause {
+        Cause::ReferenceNan => (
+            "The reference",
+            "The device is not at fault here. Check the float model and its inputs at this layer, then write the reference again.",
+        ),
+        _ => (
+            "The device's output",
+            "In fp16 anything beyond 65,504 overflows: scale this layer's input down, or quantize the layer.",
+        ),
+    };
+    let evidence = format!("{whose} has {count} that are NaN or infinite; the figures leave them out.");
+    Some(Finding {
+        summary: format!("{whose} is not finite at {title}."),
+        ..layer.finding(cause, 0.0, evidence, advice.into())
+    })
+}
+
+fn coarse_weights(records: &[Record], coarse: weights::Coarse) -> Finding {
+    let worst = &coarse.layers[0];
+    let layer = Layer { records, id: worst.record };
+    let names = listed(coarse.layers.iter().map(|weights| format!("{} ({})", weights.name, db(weights.now_db))), 4);
+    let gains = coarse.layers.iter().map(|weights| weights.cured_db - weights.now_db);
+    let (least, most) = (gains.clone().fold(f64::INFINITY, f64::min), gains.fold(0.0, f64::max));
+    let (cure, how) = match coarse.layers.iter().any(|weights| weights.bits < 8) {
+        true => ("8-bit per-channel weights", "for these layers"),
+        false => (
+            "per-channel weights",
+            "(ONNX Runtime: per_channel=True with QInt8 weights; the SDK: --use_per_channel_quantization)",
+        ),
+    };
+    let evidence = format!(
+        "Quantizing alone leaves the weights of {} noisier than the activations' own rounding: {names}.",
+        counted(coarse.layers.len(), "layer")
+    );
+    let advice = format!(
+        "Use {cure} {how}, which gains those weights {least:.0} to {most:.0} dB. Wider activations would gain little."
+    );
+    Finding {
+        summary: format!(
+            "The weights are too coarse, most of all at {}: accuracy falls to {}.",
+            layer.title(),
+            db(coarse.lowest_db)
+        ),
+        fixes: coarse.layers.iter().map(|weights| weights.fix.clone()).collect(),
+        ..layer.finding(Cause::CoarseWeights, coarse.lowest_db, evidence, advice)
+    }
+}

@@ -1,0 +1,125 @@
+//! A comparison as scripts read it.
+
+use indexmap::IndexMap;
+use qnnscope_core::compare::Metric;
+use serde::Serialize;
+
+use crate::analysis::accuracy::{Cause, Comparison, Finding, Record, Status, Unmatched};
+use crate::graph::Origin;
+use crate::render::Real;
+
+#[derive(Serialize)]
+pub(super) struct ComparisonJson<'a> {
+    tensors: Vec<TensorJson<'a>>,
+    unmatched: &'a [Unmatched],
+    verdict: VerdictJson<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<CheckJson<'a>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
+}
+
+#[derive(Serialize)]
+struct TensorJson<'a> {
+    name: &'a str,
+    status: Status,
+    layout: String,
+    #[serde(flatten)]
+    metrics: IndexMap<&'static str, serde_json::Value>,
+    floor_db: Option<Real>,
+    samples: usize,
+    dtype: String,
+    shape: Option<Vec<u32>>,
+    scale: Option<Real>,
+    offset: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<&'a Origin>,
+}
+
+#[derive(Serialize)]
+struct VerdictJson<'a> {
+    #[serde(flatten)]
+    first: FindingJson<'a>,
+    further: Vec<FindingJson<'a>>,
+    simulated: bool,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    culprit: Option<&'a str>,
+    cause: Cause,
+    summary: &'a str,
+    evidence: &'a str,
+    /// The evidence, then what to do: it stands alone in a log.
+    advice: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    channel: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<&'a Origin>,
+}
+
+#[derive(Serialize)]
+struct CheckJson<'a> {
+    passed: bool,
+    failures: &'a [String],
+}
+
+/// Those of the encoding cost nothing where the evidence was gathered, and are left out elsewhere.
+const OF_THE_ENCODING: [Metric; 3] = [Metric::MaxSteps, Metric::MeanSteps, Metric::Clipped];
+
+impl<'a> ComparisonJson<'a> {
+    pub(super) fn new(comparison: &'a Comparison, extra: &[Metric], failures: Option<&'a [String]>) -> Self {
+        let finding = |finding: &'a Finding| {
+            let culprit = finding.culprit.map(|id| &comparison.records[id]);
+            FindingJson {
+                culprit: culprit.map(Record::name),
+                cause: finding.cause,
+                summary: &finding.summary,
+                evidence: &finding.evidence,
+                advice: format!("{} {}", finding.evidence, finding.advice),
+                channel: finding.channel,
+                origin: culprit.and_then(|record| record.link.origin.as_ref()),
+            }
+        };
+        let verdict = &comparison.verdict;
+        Self {
+            tensors: comparison.with_status().map(|(record, status)| TensorJson::new(record, status, extra)).collect(),
+            unmatched: &comparison.unmatched,
+            verdict: VerdictJson {
+                first: finding(&verdict.first),
+                further: verdict.further.iter().map(finding).collect(),
+                simulated: verdict.simulated,
+            },
+            check: failures.map(|failures| CheckJson { passed: failures.is_empty(), failures }),
+            partial: comparison.is_partial(),
+        }
+    }
+}
+
+impl<'a> TensorJson<'a> {
+    fn new(record: &'a Record, status: Status, extra: &[Metric]) -> Self {
+        let known = OF_THE_ENCODING.iter().filter(|&&metric| !record.metric(metric).is_nan());
+        let value = |metric| match metric {
+            Metric::NonFinite => record.sums.non_finite.into(),
+            _ => serde_json::json!(Real(record.metric(metric))),
+        };
+        Self {
+            name: record.name(),
+            status,
+            layout: record.layout(),
+            metrics: Metric::DEFAULT
+                .iter()
+                .chain(known)
+                .chain(extra)
+                .map(|&metric| (metric.name(), value(metric)))
+                .collect(),
+            floor_db: record.floor_db().map(Real),
+            samples: record.samples,
+            dtype: record.pair.data_type.to_string(),
+            shape: record.shape().map(|shape| shape.to_vec()),
+            scale: record.pair.encoding.map(|encoding| Real(encoding.scale.into())),
+            offset: record.pair.encoding.map(|encoding| encoding.offset),
+            origin: record.link.origin.as_ref(),
+        }
+    }
+}
