@@ -1,10 +1,13 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::workbook;
+use crate::analysis::speed;
 use crate::error::{Error, Exit, Result};
 use crate::graph::{Encoding, Graph, Level};
+use crate::load;
 use crate::load::model::{self, GraphFiles};
-use crate::render::draw::{Colouring, Marks, Picture, Place, View};
+use crate::load::profile::Source;
+use crate::render::draw::{Colouring, Mark, Marks, Picture, Place, View};
 use crate::render::{Format, Output, Report, Tone};
 use crate::text::{counted, listed};
 
@@ -17,6 +20,9 @@ pub(crate) struct Draw {
     path: PathBuf,
     #[command(flatten)]
     more: GraphFiles,
+    /// Shade each operator by its cost in this profile
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
     /// Draw only the part around this operator, or around the one that writes this tensor
     #[arg(long, value_name = "NODE")]
     around: Option<String>,
@@ -41,8 +47,9 @@ impl Draw {
             None if self.no_fold => View::Whole,
             None => View::Folded,
         };
-        let (marks, colouring) = (Marks::default(), Colouring::Plain);
-        let picture = Picture::new(&graphs, &marks, view);
+        let (marks, caveats) = self.profile.as_ref().map(|path| costs(path, &graphs)).transpose()?.unwrap_or_default();
+        let colouring = if marks.is_empty() { Colouring::Plain } else { Colouring::Cost };
+        let picture = Picture::new(&graphs, &marks, view).captioned(caveats.clone());
         let wants_picture = self.output.wants(Format::Svg) || self.output.wants(Format::Dot);
         if wants_picture && picture.is_empty() {
             return Err(Error::file(&self.path, "this file has no graph to draw")
@@ -50,6 +57,7 @@ impl Draw {
         }
 
         let mut report = summary(&graphs, if wants_picture { picture.folded_ops() } else { 0 });
+        caveats.into_iter().for_each(|caveat| report.say(Tone::Aside, caveat));
         report.offer(Format::Svg, |out| picture.write_svg(colouring, out));
         report.offer(Format::Dot, |out| picture.write_dot(colouring, out));
         // A CSV has no sheets, so its one table holds both.
@@ -84,6 +92,27 @@ impl Draw {
             }
         })
     }
+}
+
+/// Each operator's share, and what a reader must know about those figures.
+fn costs(path: &Path, graphs: &[Graph]) -> Result<(Marks, Vec<String>)> {
+    let profile = speed::analyse(&[load::profile::open(path)?], graphs, None)?;
+    let mut marks = Marks::default();
+    for op in profile.graphs.iter().flat_map(|graph| &graph.ops) {
+        if let Some(place) = op.graph_op {
+            let mark = marks.entry(place).or_default();
+            *mark = mark.and(Mark { share: Some(op.share), ..Mark::default() });
+        }
+    }
+    if marks.is_empty() {
+        return Err(Error::file(path, "this profile has the cost of none of the graph's operators")
+            .next("Use a detailed profile of the same model, and a graph file that has operators."));
+    }
+    let caveats = [
+        (profile.source == Source::Emulator, "Costs come from the x86 emulator and say nothing about a phone."),
+        (profile.partial, "The profile is cut off; the costs cover its whole runs."),
+    ];
+    Ok((marks, caveats.into_iter().filter_map(|(applies, caveat)| applies.then(|| caveat.into())).collect()))
 }
 
 fn summary<'a>(graphs: &[Graph], folded_ops: usize) -> Report<'a> {

@@ -6,6 +6,8 @@ use super::{Colouring, Picture, escaped};
 
 pub(super) fn write(picture: &Picture, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "digraph model {{\n  fontname=monospace;\n  node [shape=plain, fontname=monospace, fontsize=10];")?;
+    let captions: Vec<String> = picture.captions.iter().map(|caption| label(caption)).collect();
+    writeln!(out, "  labelloc=t;\n  label=<{} >;", captions.join("<br/>"))?;
     let largest_share = picture.largest_share();
     for panel in &picture.panels {
         let graph = panel.graph;

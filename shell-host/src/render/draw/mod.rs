@@ -39,6 +39,8 @@ pub(crate) enum View {
 
 pub(crate) struct Picture {
     panels: Vec<Panel>,
+    /// Caveats that must travel with it.
+    captions: Vec<String>,
 }
 
 /// One graph.
@@ -56,7 +58,11 @@ struct Panel {
 impl Picture {
     pub(crate) fn new(graphs: &[Graph], marks: &Marks, view: View) -> Self {
         let panels = graphs.iter().enumerate().filter_map(|(index, graph)| Panel::new(index, graph, marks, view));
-        Self { panels: panels.collect() }
+        Self { panels: panels.collect(), captions: Vec::new() }
+    }
+
+    pub(crate) fn captioned(self, captions: Vec<String>) -> Self {
+        Self { captions, ..self }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -33,16 +33,17 @@ pub(super) fn write(picture: &Picture, colouring: Colouring, out: &mut dyn Write
     let place = |panel: &Panel| lay_out(&panel.cards.iter().map(size).collect::<Vec<_>>(), &panel.layers, &panel.edges);
     let layouts: Vec<Layout> = picture.panels.iter().map(place).collect();
     let legend_width = colouring.legend().iter().map(|(_, label)| key_width(label)).sum();
-    let inner = layouts.iter().map(|layout| layout.width).fold(legend_width, f64::max);
+    let captions = picture.captions.iter().map(|caption| inert(caption).width() as f64 * CHARACTER);
+    let inner = layouts.iter().map(|layout| layout.width).chain(captions).fold(legend_width, f64::max);
+    let mut top = MARGIN + LEGEND_HEIGHT + picture.captions.len() as f64 * LINE;
     let panels_height: f64 = layouts.iter().map(|layout| TITLE_HEIGHT + layout.height + MARGIN).sum();
-    let (width, height) = ((inner + 2.0 * MARGIN).ceil(), MARGIN + LEGEND_HEIGHT + panels_height);
+    let (width, height) = ((inner + 2.0 * MARGIN).ceil(), top + panels_height);
     writeln!(
         out,
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONTS}" font-size="11" fill="{INK}">
 <rect width="100%" height="100%" fill="#fff"/>"##
     )?;
-    write_legend(colouring, out)?;
-    let mut top = MARGIN + LEGEND_HEIGHT;
+    write_legend(colouring, &picture.captions, out)?;
     for (panel, layout) in picture.panels.iter().zip(&layouts) {
         let title = escaped(&shortened(inert(&panel.title).into_owned(), (inner / CHARACTER) as usize));
         writeln!(out, r#"<text x="{MARGIN}" y="{}" font-weight="bold">{title}</text>"#, top + LINE)?;
@@ -77,13 +78,16 @@ fn key_width(label: &str) -> f64 {
     (32.0 + label.width() as f64 * CHARACTER).ceil()
 }
 
-fn write_legend(colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+fn write_legend(colouring: Colouring, captions: &[String], out: &mut dyn Write) -> io::Result<()> {
     write!(out, r#"<g class="legend">"#)?;
     let mut x = MARGIN;
     for (colour, label) in colouring.legend() {
         write!(out, r#"<rect x="{x}" y="{MARGIN}" width="12" height="12" fill="{colour}" stroke="{FAINT_INK}"/>"#)?;
         write!(out, r#"<text x="{}" y="{}">{label}</text>"#, x + 18.0, MARGIN + 10.0)?;
         x += key_width(label);
+    }
+    for (caption, line) in captions.iter().zip(2u32..) {
+        write!(out, r#"<text x="{MARGIN}" y="{}">{}</text>"#, MARGIN + f64::from(line) * LINE, escaped(caption))?;
     }
     writeln!(out, "</g>")
 }

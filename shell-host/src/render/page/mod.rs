@@ -96,7 +96,7 @@ impl Page<'_> {
 
     /// The page's graph as a file of its own.
     pub(crate) fn write_svg(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
-        let picture = self.picture();
+        let picture = self.picture().captioned(self.caveats.clone());
         if picture.is_empty() {
             return Err(io::Error::other("there is no graph to draw; give one with --graph"));
         }
