@@ -123,7 +123,7 @@ impl Graph {
     }
 
     /// For each of `other`'s tensors, ours. Closer spellings pair off first.
-    fn twins(&self, other: &Self) -> Vec<Option<TensorId>> {
+    pub(crate) fn twins(&self, other: &Self) -> Vec<Option<TensorId>> {
         let index = self.tensor_index();
         let elements = |tensor: &Tensor| tensor.shape?.elements();
         let mut twins = vec![None; other.tensors.len()];

@@ -80,6 +80,8 @@ pub(crate) struct Op {
     pub(crate) outputs: Vec<TensorId>,
     /// A Transpose's `perm`.
     pub(crate) permutation: Option<Vec<usize>>,
+    /// Which operation an `Eltwise_Binary` is, by QNN's code.
+    pub(crate) operation: Option<u32>,
     pub(crate) origin: Option<Origin>,
     /// The ExecuTorch instruction that runs it.
     pub(crate) instruction: Option<u32>,
@@ -115,6 +117,13 @@ impl Graph {
         self.by_name.insert(name.to_owned(), self.tensors.len());
         self.tensors.push(Tensor { name: name.to_owned(), ..Tensor::default() });
         self.tensors.len() - 1
+    }
+
+    /// Its name, with its partition where that tells it from its method's other graphs.
+    pub(crate) fn label(&self) -> String {
+        self.partition
+            .filter(|&partition| partition > 0)
+            .map_or(self.name.clone(), |partition| format!("{} #{partition}", self.name))
     }
 
     pub(crate) fn tensor_id(&self, name: &str) -> Option<TensorId> {
@@ -161,6 +170,16 @@ impl Graph {
 }
 
 impl Op {
+    /// QNN's code of addition among the binary operations.
+    pub(crate) const ADD: u32 = 0;
+
+    pub(crate) fn is_addition(&self) -> bool {
+        match self.kind.as_str() {
+            "Eltwise_Binary" | "ElementWiseBinary" => self.operation == Some(Self::ADD),
+            kind => matches!(kind, "ElementWiseAdd" | "Add" | "aten.add"),
+        }
+    }
+
     /// Whether it only moves or re-encodes the values of its first input.
     pub(crate) fn is_copy(&self) -> bool {
         const COPIES: &[&str] = &[

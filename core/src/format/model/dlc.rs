@@ -212,18 +212,30 @@ impl<'a> Node<'a> {
         self.table.texts(3)
     }
 
+    /// The value of a parameter that is a small integer, such as the `operation` of an `Eltwise_Binary`.
+    pub fn integer(&self, name: &str) -> Result<Option<u32>> {
+        let Some(attribute) = named(self.table.tables(4)?, name)? else { return Ok(None) };
+        attribute.table(3)?.map(|value| value.scalar(1)).transpose()
+    }
+
     /// The stored values of a parameter that is a tensor, such as a Transpose's `perm`.
     pub fn parameter(&self, name: &str) -> Result<Option<&'a [u8]>> {
-        let named = |tables: Tables<'a>, name: &str| {
-            let mut matches = tables.map(|table| table.and_then(|table| Ok((table.text(0)? == name).then_some(table))));
-            matches.find_map(Result::transpose).transpose()
-        };
         let (Some(attribute), Some(params)) = (named(self.table.tables(4)?, name)?, self.params) else {
             return Ok(None);
         };
         let Some(tensor) = attribute.table(4)? else { return Ok(None) };
         named(params.tables(0)?, tensor.text(1)?)?.map(|table| Ok(data(table, self.weights)?.1)).transpose()
     }
+}
+
+/// The first of `tables` whose first field is `name`.
+fn named<'a>(tables: Tables<'a>, name: &str) -> Result<Option<Table<'a>>> {
+    for table in tables {
+        if table?.text(0)? == name {
+            return table.map(Some);
+        }
+    }
+    Ok(None)
 }
 
 fn data<'a>(table: Table<'a>, weights: &'a [u8]) -> Result<(&'a str, &'a [u8])> {

@@ -1,12 +1,24 @@
 //! What a model file holds.
 
+mod audit;
+mod extract;
+mod inspect;
+
 use crate::error::{Exit, Result};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Inspect(inspect::Inspect),
+    Extract(extract::Extract),
+    Audit(audit::Audit),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Inspect(command) => command.run(),
+            Self::Extract(command) => command.run(),
+            Self::Audit(command) => command.run(),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Context binaries.
 
 use qnnscope_core::format::model::context_binary::{self, ContextBinary, GraphBuild};
-use qnnscope_core::model::{Affine, DataType, Role, Shape, TensorInfo, Version};
+use qnnscope_core::model::{Affine, DataType, Role, Shape, Soc, TensorInfo, Version};
 
 use crate::graph::{Encoding, Granularity, Graph, Level, Tensor};
 use crate::load::Bytes;
@@ -50,6 +50,31 @@ impl Context {
             trailing_bytes: binary.trailing_bytes,
             graphs: binary.graphs().map(ContextGraph::new).collect(),
         })
+    }
+
+    pub(crate) fn soc(&self) -> Option<&'static Soc> {
+        Soc::from_model(self.soc_model?)
+    }
+
+    /// Such as `SM8650 (v75)`, as far as the binary says.
+    pub(crate) fn target(&self) -> String {
+        let soc = self
+            .soc()
+            .map(|soc| soc.part.to_owned())
+            .or(self.soc_model.filter(|&id| id != 0).map(|id| format!("SoC {id}")));
+        match (soc, self.htp_arch) {
+            (Some(soc), Some(arch)) => format!("{soc} (v{arch})"),
+            (None, Some(arch)) => format!("v{arch}"),
+            (soc, None) => soc.unwrap_or("an unstated target".into()),
+        }
+    }
+
+    pub(crate) fn builds(&self) -> impl Iterator<Item = GraphBuild> {
+        self.graphs.iter().filter_map(|graph| graph.build)
+    }
+
+    pub(crate) fn ports(&self) -> impl Iterator<Item = &Tensor> {
+        self.graphs.iter().flat_map(|graph| graph.inputs.iter().chain(&graph.outputs))
     }
 
     /// The release of the SDK that compiled it.

@@ -35,6 +35,7 @@ fn graph(stored: &dlc::Graph<'_>, file: &Bytes) -> Result<Graph> {
             inputs: tensor_ids(&mut graph, node.inputs()?)?,
             outputs: tensor_ids(&mut graph, node.outputs()?)?,
             permutation: node.parameter("perm")?.map(axes),
+            operation: node.integer("operation")?,
             ..Op::default()
         };
         graph.add_op(op);

@@ -243,7 +243,7 @@ impl Node {
             permutation,
             origin: self.metadata.origin(),
             instruction: Some(instruction),
-            aliases: Vec::new(),
+            ..Op::default()
         }
     }
 }

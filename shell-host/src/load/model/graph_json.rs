@@ -68,6 +68,17 @@ struct Node {
     output_names: Vec<String>,
     #[serde(default)]
     tensor_params: Params,
+    #[serde(default)]
+    scalar_params: Selectors,
+}
+
+/// Each is a map from the value's type to the value.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Selectors {
+    operation: IndexMap<String, serde_json::Value>,
+    /// Older converters name the operation.
+    eltwise_type: IndexMap<String, serde_json::Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,13 +103,21 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
         let mut ids = |names: &[String]| names.iter().map(|name| graph.tensor_named(name)).collect();
         let (inputs, outputs) = (ids(&node.input_names), ids(&node.output_names));
         let permutation = node.tensor_params.perm.into_values().next().and_then(|perm| perm.data);
-        graph.add_op(Op { name, kind: node.kind, inputs, outputs, permutation, ..Op::default() });
+        let operation = node.scalar_params.operation();
+        graph.add_op(Op { name, kind: node.kind, inputs, outputs, permutation, operation, ..Op::default() });
     }
     if let Some((tool, _)) = file.converter_command.split_once(';') {
         model.details.push(("converter", tool.to_owned()));
     }
     model.graphs.push(graph);
     Ok(())
+}
+
+impl Selectors {
+    fn operation(&self) -> Option<u32> {
+        let coded = self.operation.values().find_map(|code| code.as_u64()?.try_into().ok());
+        coded.or(self.eltwise_type.values().any(|name| name == "ElementWiseAdd").then_some(Op::ADD))
+    }
 }
 
 impl TensorEntry {

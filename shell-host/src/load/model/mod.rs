@@ -12,6 +12,7 @@ mod payload;
 mod pte;
 mod python_json;
 mod scales;
+pub(crate) mod shipped;
 mod tflite;
 mod types;
 

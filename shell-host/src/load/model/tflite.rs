@@ -25,7 +25,7 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
                     Work::Qnn { graph: graph.to_owned(), payload: Some(payload), compile_spec: None }
                 }
                 Operator::Custom(name) => on_cpu(name.to_owned()),
-                Operator::Builtin(code) => on_cpu(format!("builtin operator {code}")),
+                Operator::Builtin(code) => on_cpu(builtin_name(code)),
                 _ => Work::Delegate { backend: stamp.map_or("another vendor", |(vendor, _)| vendor).to_owned() },
             };
             steps.push(Step { index, work });
@@ -44,4 +44,26 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
 fn port(port: Result<tflite::Port<'_>>) -> Result<Port> {
     let tflite::Port { name, data_type, shape, .. } = port?;
     Ok(Port { name: name.to_owned(), data_type, dims: shape.iter().copied().map(Dim::Fixed).collect(), value: None })
+}
+
+/// The operators that most often stay beside a partition have their names.
+fn builtin_name(code: u32) -> String {
+    const NAMES: [(u32, &str); 12] = [
+        (0, "ADD"),
+        (2, "CONCATENATION"),
+        (3, "CONV_2D"),
+        (6, "DEQUANTIZE"),
+        (9, "FULLY_CONNECTED"),
+        (18, "MUL"),
+        (22, "RESHAPE"),
+        (25, "SOFTMAX"),
+        (36, "GATHER"),
+        (39, "TRANSPOSE"),
+        (53, "CAST"),
+        (114, "QUANTIZE"),
+    ];
+    NAMES
+        .iter()
+        .find(|(known, _)| *known == code)
+        .map_or_else(|| format!("builtin operator {code}"), |(_, name)| (*name).to_owned())
 }

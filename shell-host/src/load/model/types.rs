@@ -22,6 +22,8 @@ pub(crate) struct Model {
     pub(crate) methods: Vec<Method>,
     /// The binaries that a wrapper names.
     pub(crate) side_files: Vec<PathBuf>,
+    /// What a wrapper expects of its binaries and does not find, such as `the tensor logits`.
+    pub(crate) strangers: Vec<String>,
     /// What else the file says of itself, such as its converter's version.
     pub(crate) details: Vec<(&'static str, String)>,
 }
@@ -114,8 +116,18 @@ impl Model {
             graphs: Vec::new(),
             methods: Vec::new(),
             side_files: Vec::new(),
+            strangers: Vec::new(),
             details: Vec::new(),
         }
+    }
+
+    /// The contexts of each payload. Those of a bundle are alternatives: a device loads one.
+    pub(crate) fn alternatives(&self) -> impl Iterator<Item = &[Context]> {
+        self.contexts.chunk_by(|a, b| a.payload == b.payload)
+    }
+
+    pub(crate) fn steps(&self) -> impl Iterator<Item = (&Method, &Step)> {
+        self.methods.iter().flat_map(|method| method.steps.iter().map(move |step| (method, step)))
     }
 
     /// The graphs that are yet to be compiled.
@@ -124,6 +136,31 @@ impl Model {
     }
 }
 
-fn type_name<S: serde::Serializer>(data_type: &Option<DataType>, serializer: S) -> Result<S::Ok, S::Error> {
+impl std::fmt::Display for Dim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Fixed(size) => size.fmt(f),
+            Self::Symbolic(name) => f.write_str(if name.is_empty() { "?" } else { name }),
+        }
+    }
+}
+
+impl Port {
+    /// Such as `batch×3×224×224`.
+    pub(crate) fn shape(&self) -> String {
+        self.dims.iter().map(Dim::to_string).collect::<Vec<_>>().join("×")
+    }
+}
+
+pub(crate) fn type_name<S: serde::Serializer>(data_type: &Option<DataType>, serializer: S) -> Result<S::Ok, S::Error> {
     data_type.map(|data_type| data_type.to_string()).serialize(serializer)
+}
+
+impl Work {
+    /// Whether it only quantizes a partition's input or dequantizes its output, which frameworks
+    /// leave to the CPU by design.
+    pub(crate) fn is_routine(&self) -> bool {
+        matches!(self, Self::Cpu { op_type, .. }
+            if matches!(op_type.as_str(), "QuantizeLinear" | "DequantizeLinear" | "QUANTIZE" | "DEQUANTIZE") || op_type.starts_with("quantized_decomposed::"))
+    }
 }

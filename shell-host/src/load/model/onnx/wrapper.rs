@@ -74,7 +74,10 @@ pub(super) fn read(model: &mut Model, input: &Input, file: &Onnx<'_>) -> Result<
                     payload.map(|payload| payloads.graph(payload, partition.graph)).transpose().in_file(&input.path)?;
                 if let Some(mut graph) = graph.flatten() {
                     partition.name_ports(&mut graph);
+                    model.strangers.extend(first_stranger(node, &graph));
                     model.graphs.push(graph);
+                } else {
+                    model.strangers.push(format!("the graph {}", partition.graph));
                 }
                 Work::Qnn { graph: partition.graph.to_owned(), payload, compile_spec: None }
             }
@@ -82,6 +85,16 @@ pub(super) fn read(model: &mut Model, input: &Input, file: &Onnx<'_>) -> Result<
         steps.push(Step { index, work });
     }
     Ok(steps)
+}
+
+/// An input or output of the wrapper's node that the binary's graph lacks.
+fn first_stranger(node: &Node<'_>, graph: &Graph) -> Option<String> {
+    let index = graph.tensor_index();
+    node.inputs()
+        .chain(node.outputs())
+        .flatten()
+        .find(|name| index.closest(name).is_none())
+        .map(|name| format!("the tensor {name}"))
 }
 
 fn load(
