@@ -154,6 +154,7 @@ impl Graph {
             }
             add_aliases(&op.name, &mut op.aliases, &theirs.name, &theirs.aliases);
             op.origin = op.origin.take().or_else(|| theirs.origin.clone());
+            op.debug_handle = op.debug_handle.or(theirs.debug_handle);
             op.permutation = op.permutation.take().or_else(|| theirs.permutation.clone());
         }
     }

@@ -85,6 +85,8 @@ pub(crate) struct Op {
     pub(crate) origin: Option<Origin>,
     /// The ExecuTorch instruction that runs it.
     pub(crate) instruction: Option<u32>,
+    /// ExecuTorch's number for its node.
+    pub(crate) debug_handle: Option<u32>,
 }
 
 /// Where an operator comes from in the user's source code.

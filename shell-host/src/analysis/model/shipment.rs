@@ -103,12 +103,16 @@ fn config_warnings(folder: &Folder) -> Vec<String> {
         compiled.chain(folder.models.iter().flat_map(|model| model.graphs.iter().map(|graph| &graph.name))).collect();
     let archs: BTreeSet<u32> = contexts().filter_map(|context| context.htp_arch).collect();
     let mut warnings = Vec::new();
-    for (path, config) in folder.configs.iter().filter(|_| !names.is_empty()) {
-        let file = folder.name_of(path);
-        for stranger in config.graph_names().filter(|name| !names.contains(name)) {
+    for config in folder.configs.iter().filter(|_| !names.is_empty()) {
+        let file = folder.name_of(&config.path);
+        for stranger in config.graphs.iter().flat_map(|block| &block.graph_names).filter(|name| !names.contains(name)) {
             warnings.push(format!("{file} names the graph {stranger}, which no model has, so QNN drops those settings without a word. The models have {}.", listed(&names, 3)));
         }
-        for arch in config.archs().filter(|arch| !archs.is_empty() && !archs.contains(arch)) {
+        let wanted = config
+            .devices
+            .iter()
+            .filter_map(|device| device.dsp_arch.as_ref()?.trim_start_matches(['v', 'V']).parse().ok());
+        for arch in wanted.filter(|arch| !archs.is_empty() && !archs.contains(arch)) {
             warnings.push(format!("{file} is for v{arch}, and no binary is."));
         }
     }

@@ -243,6 +243,7 @@ impl Node {
             permutation,
             origin: self.metadata.origin(),
             instruction: Some(instruction),
+            debug_handle: self.metadata.debug_handle.parse().ok(),
             ..Op::default()
         }
     }

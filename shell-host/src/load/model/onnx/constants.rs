@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use qnnscope_core::format::model::onnx::{Constant, Values};
 use qnnscope_core::limits::Budget;
 use qnnscope_core::model::{DataType, Role, Samples, Storage};
+use qnnscope_core::quant::dequantize;
 
 use super::folder::Folder;
 use crate::error::{Error, InFile, Result};
@@ -86,19 +87,4 @@ impl<'a> Constants<'a> {
         };
         Ok(Some(Array { shape: shape.iter().map(|&dim| dim as usize).collect(), values }))
     }
-}
-
-fn dequantize(samples: Samples<'_>, out: &mut [f32]) -> qnnscope_core::Result<()> {
-    for (value, bytes) in out.iter_mut().zip(samples.bytes().chunks(samples.storage().size())) {
-        *value = match (samples.storage(), bytes) {
-            (Storage::U8, &[a]) => a.into(),
-            (Storage::I8, &[a]) => a.cast_signed().into(),
-            (Storage::U16, &[a, b]) => u16::from_le_bytes([a, b]).into(),
-            (Storage::I16, &[a, b]) => i16::from_le_bytes([a, b]).into(),
-            (Storage::I32, &[a, b, c, d]) => i32::from_le_bytes([a, b, c, d]) as f32,
-            (Storage::F32, &[a, b, c, d]) => f32::from_le_bytes([a, b, c, d]),
-            _ => return Err(qnnscope_core::Error::Invalid { what: "a scale is of an unsupported type" }),
-        };
-    }
-    Ok(())
 }
