@@ -47,9 +47,27 @@ impl Probe {
 /// Sets each pair's order.
 pub(super) fn settle(pairs: &mut [Pair]) -> Result<Vec<Probe>> {
     let mut tried: Vec<(Probe, bool)> = pairs.par_iter().map(try_the_usual).collect::<Result<_>>()?;
+    if were_put_back(pairs, &tried) {
+        pairs.iter_mut().for_each(take_as_put_back);
+        tried = pairs.par_iter().map(try_the_usual).collect::<Result<_>>()?;
+    }
     search(pairs, &mut tried)?;
     follow_the_others(pairs, &mut tried)?;
     Ok(pairs.iter_mut().zip(tried).map(|(pair, (probe, _))| (pair.order = probe.order.clone(), probe).1).collect())
+}
+
+/// Whether a debugger has already undone the order that the graph states, as ExecuTorch's does.
+fn were_put_back(pairs: &[Pair], tried: &[(Probe, bool)]) -> bool {
+    let is_moved = |pair: &Pair| pair.stated_order.clone().and_then(|stated| order(pair, stated)).is_some_and(|order| moves_elements(&order));
+    let votes = pairs.iter().zip(tried).filter(|(pair, (_, decided))| *decided && is_moved(pair));
+    let (same, moved): (Vec<_>, Vec<_>) = votes.partition(|(_, (probe, _))| probe.order == Order::Same);
+    same.len() > moved.len().max(1)
+}
+
+fn take_as_put_back(pair: &mut Pair) {
+    if let Some(Order::Permuted { shape, permutation }) = pair.stated_order.take().and_then(|stated| order(pair, stated)) {
+        pair.device_shape = Shape::new(permutation.iter().map(|&axis| shape[axis])).ok();
+    }
 }
 
 /// The best of the usual orders, and whether the values decided.

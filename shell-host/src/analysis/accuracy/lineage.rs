@@ -58,7 +58,7 @@ fn only_selects(op: &Op) -> bool {
     op.is_copy()
         || is_kind(
             &op.kind,
-            &["poolmax", "maxpool", "max_pool", "concat", "slice", "split", "view_copy", "permute_copy"],
+            &["poolmax", "maxpool", "max_pool", "concat", "slice", "split", "resize", "view_copy", "permute_copy"],
         )
 }
 
@@ -94,7 +94,7 @@ pub(super) fn link(mut records: Vec<Record>, graphs: &[Graph], is_dump: bool) ->
         let consumers = graph.consumers();
         for &(id, tensor) in &by_graph[g] {
             let root = roots.of[&id];
-            records[id].link = describe((g, root), graph, &upstream);
+            records[id].link = describe((g, root), tensor, graph, &upstream);
             let (link, read) = (&mut records[id].link, &consumers[tensor]);
             link.feeds_relu = !read.is_empty()
                 && read.iter().all(|&op| is_kind(&graph.ops[op].kind, &["relu", "neuron", "clip", "hardtanh"]));
@@ -188,15 +188,17 @@ fn join(op: &Op, upstream: &[Upstream]) -> Upstream {
     joined
 }
 
-fn describe((g, root): Place, graph: &Graph, upstream: &[Upstream]) -> Link {
+fn describe((g, root): Place, saved: TensorId, graph: &Graph, upstream: &[Upstream]) -> Link {
     let Some(id) = graph.tensors[root].producer else {
         return Link { is_input: graph.tensors[root].role == Role::Input, ..Link::default() };
     };
     let (op, from) = (&graph.ops[id], join(&graph.ops[id], upstream));
+    // In a chain of nothing but copies, the last is the user's and the others were inserted.
+    let shown = graph.tensors[saved].producer.filter(|_| op.is_copy()).unwrap_or(id);
     Link {
-        op: Some((g, id)),
-        op_kind: op.kind.clone(),
-        origin: op.origin.clone(),
+        op: Some((g, shown)),
+        op_kind: graph.ops[shown].kind.clone(),
+        origin: graph.ops[shown].origin.clone(),
         is_copy: only_selects(op) && !from.gap,
         after_weights: from.weights || has_weights(graph, op),
         after_gap: from.gap,

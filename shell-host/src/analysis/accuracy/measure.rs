@@ -130,21 +130,11 @@ fn histogram_of(record: &Record) -> Histogram {
     )
 }
 
-/// A model's channels are on axis 1 or last, and a debugger's files may be in the source's order
-/// where the graph's shape is not. Outliers show on the right axis.
+/// A model's channels are on axis 1 or last. Outliers show on the right one.
 fn outliers(record: &Record) -> Result<Option<Outliers>> {
-    let in_source_order = || {
-        record.pair.stated_order.as_ref()?.iter().map(|&axis| record.pair.device_shape?.get(axis).copied()).collect()
-    };
-    let shapes = [record.shape().map(|shape| shape.to_vec()), in_source_order()]
-        .into_iter()
-        .flatten()
-        .filter(|shape: &Vec<u32>| shape.len() >= 2);
-    let split = |shape: &[u32], axis: usize| {
-        (shape[axis] as usize, shape[axis + 1..].iter().map(|&dim| dim as usize).product::<usize>())
-    };
-    let splits: std::collections::BTreeSet<_> =
-        shapes.flat_map(|shape| [split(&shape, 1), split(&shape, shape.len() - 1)]).collect();
+    let Some(shape) = record.shape().filter(|shape| shape.len() >= 2) else { return Ok(None) };
+    let split = |axis: usize| (shape[axis] as usize, shape[axis + 1..].iter().map(|&dim| dim as usize).product::<usize>());
+    let splits = std::collections::BTreeSet::from([split(1), split(shape.len() - 1)]);
     let mut found = Vec::new();
     for (count, run) in splits.into_iter().filter(|(count, _)| (3..=MOST_CHANNELS).contains(count)) {
         let mut channels = vec![Channel::default(); count];

@@ -54,8 +54,9 @@ impl<'a> Rows<'a> {
                 None => rows.push(Row { place: cost.graph_op, cost: Some(cost), score: None }),
             }
         }
-        // Inputs have no operator and come first; costs that no graph places come last.
-        rows.sort_by_key(|row| (row.place.is_none() && row.score.is_none(), row.place));
+        // Of the rows that no graph places, inputs come first and the others last.
+        let is_last = |row: &Row<'a>| row.place.is_none() && row.score.is_none() && row.cost.is_some_and(|cost| cost.name != "Input");
+        rows.sort_by_key(|row| (is_last(row), row.place));
         Self { rows, graphs, culprit: comparison.and_then(|comparison| comparison.verdict.first.culprit) }
     }
 
@@ -111,7 +112,7 @@ impl<'a> Rows<'a> {
             record.map(Record::name).into(),
             operator.into(),
             kind.into(),
-            row.cost.map(|cost| Cell::Fixed(cost.cycles.median, 0, "")).into(),
+            row.cost.map(|cost| Cell::Fixed(cost.cycles.mean, 0, "")).into(),
             row.cost.map(|cost| Cell::Share(cost.share)).into(),
             of_record(&|record| Cell::Fixed(record.sqnr(), 1, "dB")),
             record.and_then(Record::floor_db).map(|floor| Cell::Fixed(floor, 1, "dB")).into(),
@@ -198,7 +199,7 @@ impl<'a> Rows<'a> {
             cosine: metric(Metric::Cosine),
             max_abs: metric(Metric::MaxAbs),
             clipped: metric(Metric::Clipped).filter(|share| !share.0.is_nan()),
-            cycles: row.cost.map(|cost| Real(cost.cycles.median)),
+            cycles: row.cost.map(|cost| Real(cost.cycles.mean)),
             share: row.cost.map(|cost| Real(cost.share)),
             fused_into: row.cost.and_then(|cost| cost.fused_into.clone()).unwrap_or_default(),
             encoding: record.map(encoding).unwrap_or_default(),

@@ -44,7 +44,7 @@ fn clipping(layer: Layer<'_>) -> Option<Finding> {
     let (harm_db, of_error) = (decibels(layer.relative(floor.clipping)), floor.clipping / layer.sums.error_squared);
     let beyond_chance = match count {
         0..=2 => overshoot >= 0.75,
-        3..=5 => overshoot >= 0.3,
+        3..=5 => overshoot >= if share >= 0.01 { 0.3 } else { 0.5 },
         _ => overshoot >= NOTABLE_OVERSHOOT && (share >= 0.0005 || of_error >= 0.3),
     };
     let matters = harm_db < 25.0 || (harm_db < 40.0 && of_error >= 0.1);

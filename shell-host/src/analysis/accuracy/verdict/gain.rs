@@ -21,6 +21,10 @@ pub(super) fn find(layer: Layer<'_>, after_fault: bool) -> Option<Finding> {
     {
         return None;
     }
+    // After a fault the device computes on other values, and any gain can come of that by accident.
+    if after_fault && deviation < 3.0 * residue.sqrt() {
+        return None;
+    }
     if layer.link.is_input || layer.link.is_copy || encoding::is_rectified(&layer) {
         return None;
     }

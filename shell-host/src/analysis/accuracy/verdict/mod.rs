@@ -137,7 +137,7 @@ impl Finding {
 }
 
 pub(super) fn db(value: f64) -> String {
-    format!("{value:.1} dB").replace("NaN", "nan")
+    format!("{value:.1} dB").replace("NaN", "nan").replace("-0.0 ", "0.0 ")
 }
 
 fn range(low: impl Into<f64>, high: impl Into<f64>) -> String {
@@ -221,8 +221,9 @@ impl<'a> Found<'a> {
             .any(|finding| finding.cause == cause && finding.culprit.is_some_and(|id| like(&self.records[id])))
     }
 
-    /// With no edges, a wrong gain looks the same at its source and after it. It is cleanest at the
-    /// source, and any fault of an encoding can be that source.
+    /// With no edges, a wrong gain looks the same at its source and after it. Any fault of an
+    /// encoding can be that source. Otherwise it is the first in a binary's list of outputs, or else
+    /// where the gain is cleanest, leaving aside small tensors, which pooling has cleaned.
     fn untangled(self) -> Vec<Finding> {
         let record = |finding: &Finding| finding.culprit.map(|id| &self.records[id]);
         let may_be_inherited = |finding: &Finding| {
@@ -233,7 +234,11 @@ impl<'a> Found<'a> {
         let residue =
             |finding: &Finding| record(finding).map_or(0.0, |record| record.gain().1 / record.gain().0.powi(2));
         if certain.iter().all(|finding| finding.cause == Cause::ReferenceNan) {
-            certain.extend(doubtful.into_iter().min_by(|a, b| residue(a).total_cmp(&residue(b))));
+            let is_ordered = |finding: &Finding| record(finding).is_some_and(|record| record.pair.place.is_some());
+            let is_small = |finding: &Finding| record(finding).is_some_and(|record| record.sums.count < 256 * record.samples as u64);
+            let likelier = |a: &Finding, b: &Finding| is_small(a).cmp(&is_small(b)).then(residue(a).total_cmp(&residue(b)));
+            let source = if doubtful.iter().all(is_ordered) { doubtful.into_iter().next() } else { doubtful.into_iter().min_by(likelier) };
+            certain.extend(source);
         }
         certain
     }

@@ -36,9 +36,7 @@ pub(super) fn suspects(records: &[Record]) -> Vec<(Layer<'_>, Layer<'_>)> {
                 .collect();
         }
     }
-    if let Some(victim) = harmed
-        .filter(|layer| layer.sqnr() < 6.0 && !layer.link.is_traced())
-        .min_by(|a, b| a.sqnr().total_cmp(&b.sqnr()))
+    if let Some(victim) = harmed.clone().find(|layer| layer.sqnr() < 6.0 && !layer.link.is_traced())
     {
         suspects.extend(
             Layer::all(records)
