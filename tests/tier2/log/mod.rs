@@ -1,4 +1,5 @@
-use crate::{corpus, qnnscope};
+use crate::support::assert_contains;
+use crate::{corpus, python, qnnscope};
 
 /// The rows of a folder's `causes.tsv`, below its header.
 fn cases(folder: &str) -> Vec<Vec<String>> {
@@ -30,4 +31,49 @@ fn a_real_failure_is_named_or_among_the_alternatives() {
             case[2] == "ambiguous" && found["also_possible"].as_array().unwrap().iter().any(|c| *c == cause);
         assert!(found["cause"] == cause || is_listed, "{case:?}: {found}");
     }
+}
+
+fn explained_with(log: &str, model: impl AsRef<std::ffi::OsStr>, flags: &[&str]) -> serde_json::Value {
+    let mut run = qnnscope!("explain", corpus(&format!("onnxruntime/errors/{log}.txt")), "--model", model);
+    run.0.args(flags);
+    run.json()
+}
+
+#[test]
+fn the_file_tells_apart_the_causes_of_one_message() {
+    let folder = tempfile::tempdir().unwrap();
+    let whole = std::fs::read(corpus("onnxruntime/cnn_a8w8/context.bin")).unwrap();
+    let bundle = std::fs::read(corpus("onnxruntime/multi_soc/context.bin")).unwrap();
+    let pointer = b"version https://git-lfs.github.com/spec/v1\n";
+    for (content, word) in [(&whole[..whole.len() / 2], "cut off"), (&bundle, "several SoCs"), (pointer, "Git LFS")] {
+        let model = folder.path().join("model.bin");
+        std::fs::write(&model, content).unwrap();
+        let found = explained_with("truncated_binary", &model, &[]);
+        assert_eq!(found["cause"], "not-a-context-binary");
+        assert_contains(&found["details"].to_string(), &[word]);
+    }
+}
+
+#[test]
+fn a_shared_code_is_settled_only_on_evidence() {
+    let (log, binary) = ("binary_newer_than_runtime", corpus("onnxruntime/arch_v79/context.bin"));
+    assert_eq!(explained_with(log, &binary, &[])["cause"], "unknown");
+    assert_eq!(explained_with(log, &binary, &["--runtime", "2.47"])["cause"], "binary-too-new");
+    assert_eq!(explained_with(log, &binary, &["--for", "SM8750"])["cause"], "binary-too-new");
+    assert_eq!(explained_with(log, &binary, &["--for", "SM8550"])["cause"], "arch-mismatch");
+    assert_eq!(explained_with("healthy", &binary, &["--runtime", "2.47"])["cause"], "none");
+}
+
+#[test]
+fn an_onnx_model_shows_why_its_operators_were_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let (fixed, dynamic) = (corpus("onnxruntime/multi_io/model.onnx"), folder.path().join("dynamic.onnx"));
+    let script = "import onnx, sys; model = onnx.load(sys.argv[1]); \
+                  model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = 'batch'; onnx.save(model, sys.argv[2])";
+    assert!(python().args(["-c", script]).args([&fixed, &dynamic]).status().unwrap().success());
+    assert_eq!(explained_with("dynamic_shape", &dynamic, &[])["cause"], "dynamic-shape");
+    assert_eq!(explained_with("dynamic_shape_fallback", &dynamic, &[])["cause"], "dynamic-shape");
+    assert_eq!(explained_with("unsupported_op", &fixed, &[])["also_possible"], serde_json::json!([]));
+    assert_eq!(explained_with("float_on_integer_soc", &fixed, &[])["cause"], "no-fp16");
+    assert_eq!(explained_with("float_on_integer_soc", &fixed, &["--for", "SM8650"])["cause"], "op-rejected");
 }

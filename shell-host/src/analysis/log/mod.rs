@@ -10,11 +10,13 @@ mod scan;
 mod signs;
 #[cfg(test)]
 mod tests;
+mod with_model;
 
 pub(crate) use cause::Cause;
 use indexmap::IndexSet;
 use scan::Clue;
 use signs::Rank;
+pub(crate) use with_model::Target;
 
 /// A message of the log.
 #[derive(Debug, Clone)]
@@ -40,7 +42,7 @@ pub(crate) struct Diagnosis {
     pub(crate) refused_ops: Vec<String>,
     pub(crate) harmless_errors: usize,
     pub(crate) mentions_qnn: bool,
-    special_fix: Option<&'static str>,
+    special_fix: Option<String>,
 }
 
 /// Reads the output of QNN's tools or of a framework, or logcat.
@@ -65,7 +67,7 @@ pub(crate) fn diagnose(log: &str) -> Diagnosis {
         op: clues.iter().filter(is_same_fault).find_map(|clue| clue.op.clone()),
         details: Some(root.detail.clone()).into_iter().filter(|detail| !detail.is_empty()).collect(),
         refused_ops: refused.collect::<IndexSet<_>>().into_iter().collect(),
-        special_fix: root.fix,
+        special_fix: root.fix.map(str::to_owned),
         ..healthy
     }
 }
@@ -89,21 +91,9 @@ impl Diagnosis {
         }
     }
 
-    pub(crate) fn fix(&self) -> Option<&'static str> {
+    pub(crate) fn fix(&self) -> Option<&str> {
         const LOG_MORE: &str = "The reason is often logged elsewhere. Run again with verbose logging (--log_level \
                                 verbose; in ONNX Runtime, severity 0), and on Android save `adb logcat` too.";
-        self.root.as_ref().map(|_| self.special_fix.or(self.cause.map(Cause::fix)).unwrap_or(LOG_MORE))
-    }
-
-    /// Whether the log allows for this cause.
-    pub(crate) fn allows(&self, cause: Cause) -> bool {
-        self.cause == Some(cause) || self.also_possible.contains(&cause)
-    }
-
-    /// Decides on evidence from outside the log.
-    pub(crate) fn settle(&mut self, cause: Cause, evidence: String) {
-        self.cause = Some(cause);
-        self.also_possible.clear();
-        self.details.push(evidence);
+        self.root.as_ref().map(|_| self.special_fix.as_deref().or(self.cause.map(Cause::fix)).unwrap_or(LOG_MORE))
     }
 }

@@ -1,16 +1,30 @@
 use std::path::{Path, PathBuf};
 
-use crate::analysis::log::{self, Diagnosis};
+use qnnscope_core::model::{Soc, Version};
+
+use crate::analysis::log::{self, Diagnosis, Target};
 use crate::error::{Exit, InFile, Result};
-use crate::load::{Bytes, Input, Kind};
+use crate::load::{Bytes, Input, Kind, model};
 use crate::render::{Cell, Output, Report, Table, Tone};
-use crate::text::{counted, listed};
+use crate::text::{counted, listed, shortened};
+
+/// ONNX Runtime lists every refused node on one line.
+const LONGEST_QUOTE: usize = 400;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  qnnscope explain run.log --model model.bin\n  adb logcat -d | qnnscope explain -")]
 pub(crate) struct Explain {
     /// The output of QNN's tools, ONNX Runtime, ExecuTorch or LiteRT, or logcat; `-` reads stdin
     log: PathBuf,
+    /// The model that failed, which can settle a code that several causes share
+    #[arg(long, value_name = "PATH")]
+    model: Option<PathBuf>,
+    /// The chip that it failed on, such as SM8650, where the log does not say
+    #[arg(long = "for", value_name = "SOC", requires = "model", value_parser = |text: &str| Soc::find(text).ok_or("not a known chip"))]
+    soc: Option<&'static Soc>,
+    /// The version of QNN that it failed with, such as 2.47, where the log does not say
+    #[arg(long, value_name = "VERSION", requires = "model", value_parser = |text: &str| Version::parse(text).ok_or("not a version"))]
+    runtime: Option<Version>,
     #[command(flatten)]
     output: Output,
 }
@@ -22,9 +36,19 @@ impl Explain {
         if !matches!(input.kind, Kind::Text | Kind::Unknown | Kind::OtherJson) {
             return Err(input.wrong_kind("a log"));
         }
-        let diagnosis = log::diagnose(&input.text());
+        let text = input.text();
+        let mut diagnosis = log::diagnose(&text);
         if input.kind != Kind::Text && !diagnosis.mentions_qnn {
             return Err(input.wrong_kind("a log"));
+        }
+        if let Some(path) = &self.model {
+            match model::open(path) {
+                Ok(model) => {
+                    diagnosis.consult(&model, Target { soc: self.soc, runtime: self.runtime }.or_stated_in(&text))
+                }
+                Err(error) if path.is_file() => diagnosis.consult_unreadable(error)?,
+                Err(error) => return Err(error),
+            }
         }
         self.output.emit(&report(&diagnosis))?;
         Ok(Exit::Done)
@@ -36,9 +60,7 @@ fn open(path: &Path) -> Result<Input> {
         return Input::open(path);
     }
     let name = Path::new("standard input");
-    let mut content = Vec::new();
-    std::io::Read::read_to_end(&mut std::io::stdin(), &mut content).in_file(name)?;
-    Input::from_bytes(name, Bytes::new(content))
+    Input::from_bytes(name, Bytes::from_pipe(std::io::stdin().lock()).in_file(name)?)
 }
 
 fn report(diagnosis: &Diagnosis) -> Report<'static> {
@@ -58,7 +80,7 @@ fn report(diagnosis: &Diagnosis) -> Report<'static> {
     let op = diagnosis.op.iter().map(|op| format!("The operator is {op}."));
     op.chain(diagnosis.details.iter().cloned()).for_each(|detail| report.say(Tone::Detail, detail));
     for quote in diagnosis.lead_up.iter().chain(&diagnosis.root) {
-        report.say(Tone::Detail, format!("Line {}: {}", quote.line, shortened(&quote.text)));
+        report.say(Tone::Detail, format!("Line {}: {}", quote.line, shortened(quote.text.clone(), LONGEST_QUOTE)));
     }
     if diagnosis.refused_ops.iter().any(|op| Some(op) != diagnosis.op.as_ref()) {
         let refused = &diagnosis.refused_ops;
@@ -82,13 +104,6 @@ fn say_why_healthy(diagnosis: &Diagnosis, report: &mut Report<'_>) {
     if !diagnosis.mentions_qnn {
         report.say(Tone::Warning, "It never mentions QNN either. Is it the right file, with stderr in it (2>&1)?");
     }
-}
-
-/// ONNX Runtime lists every refused node on one line.
-fn shortened(text: &str) -> String {
-    const MOST_BYTES: usize = 400;
-    let kept = &text[..text.floor_char_boundary(MOST_BYTES)];
-    if kept.len() < text.len() { format!("{kept}…") } else { text.to_owned() }
 }
 
 /// The whole answer, for a spreadsheet.

@@ -32,14 +32,12 @@ fn row(tensor: &Tensor, affines: &[Affine]) -> [Cell; 3] {
 /// Blocks come channel after channel, each with the scale that its codes are multiplied by.
 fn affines(encoding: &Encoding) -> Vec<Affine> {
     match encoding {
-        Encoding::None | Encoding::Unknown(_) => Vec::new(),
-        Encoding::PerTensor { affine, .. } => vec![*affine],
-        Encoding::PerChannel { channels: affines, .. } | Encoding::PerBlock { blocks: affines, .. } => affines.clone(),
         Encoding::Lpbq { channels, multipliers, .. } => {
             let blocks = multipliers.chunks((multipliers.len() / channels.len().max(1)).max(1));
             let expand =
                 |channel: Affine| move |&times: &u8| Affine { scale: channel.scale * f32::from(times), ..channel };
             channels.iter().zip(blocks).flat_map(|(&channel, blocks)| blocks.iter().map(expand(channel))).collect()
         }
+        other => other.affines().to_vec(),
     }
 }

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::card::Card;
 use super::layout::{Layout, Rectangle, Segment, lay_out};
 use super::{Colouring, Panel, Picture, escaped};
-use crate::text::inert;
+use crate::text::{inert, shortened};
 
 const FONTS: &str = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace";
 /// Without the font at hand, only a monospaced one can be measured. This is for 11 px.
@@ -150,13 +150,4 @@ fn write_lines(lines: &[String], top: f64, (first, others): (&str, &str), out: &
         let (y, attributes) = (top + f64::from(number) * LINE, if number == 1 { first } else { others });
         write!(out, r#"<text x="{PADDING}" y="{y}"{attributes}>{}</text>"#, escaped(&shown(line)))
     })
-}
-
-fn shortened(text: String, width: usize) -> String {
-    let count = text.chars().count();
-    if count <= width {
-        text
-    } else {
-        text.chars().take(width / 2).chain(['…']).chain(text.chars().skip(count - (width - 1) / 2)).collect()
-    }
 }
