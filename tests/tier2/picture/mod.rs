@@ -1,3 +1,5 @@
+mod page;
+
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;

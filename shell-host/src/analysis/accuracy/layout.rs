@@ -58,14 +58,18 @@ pub(super) fn settle(pairs: &mut [Pair]) -> Result<Vec<Probe>> {
 
 /// Whether a debugger has already undone the order that the graph states, as ExecuTorch's does.
 fn were_put_back(pairs: &[Pair], tried: &[(Probe, bool)]) -> bool {
-    let is_moved = |pair: &Pair| pair.stated_order.clone().and_then(|stated| order(pair, stated)).is_some_and(|order| moves_elements(&order));
+    let is_moved = |pair: &Pair| {
+        pair.stated_order.clone().and_then(|stated| order(pair, stated)).is_some_and(|order| moves_elements(&order))
+    };
     let votes = pairs.iter().zip(tried).filter(|(pair, (_, decided))| *decided && is_moved(pair));
     let (same, moved): (Vec<_>, Vec<_>) = votes.partition(|(_, (probe, _))| probe.order == Order::Same);
     same.len() > moved.len().max(1)
 }
 
 fn take_as_put_back(pair: &mut Pair) {
-    if let Some(Order::Permuted { shape, permutation }) = pair.stated_order.take().and_then(|stated| order(pair, stated)) {
+    if let Some(Order::Permuted { shape, permutation }) =
+        pair.stated_order.take().and_then(|stated| order(pair, stated))
+    {
         pair.device_shape = Shape::new(permutation.iter().map(|&axis| shape[axis])).ok();
     }
 }

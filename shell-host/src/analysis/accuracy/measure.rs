@@ -133,7 +133,8 @@ fn histogram_of(record: &Record) -> Histogram {
 /// A model's channels are on axis 1 or last. Outliers show on the right one.
 fn outliers(record: &Record) -> Result<Option<Outliers>> {
     let Some(shape) = record.shape().filter(|shape| shape.len() >= 2) else { return Ok(None) };
-    let split = |axis: usize| (shape[axis] as usize, shape[axis + 1..].iter().map(|&dim| dim as usize).product::<usize>());
+    let split =
+        |axis: usize| (shape[axis] as usize, shape[axis + 1..].iter().map(|&dim| dim as usize).product::<usize>());
     let splits = std::collections::BTreeSet::from([split(1), split(shape.len() - 1)]);
     let mut found = Vec::new();
     for (count, run) in splits.into_iter().filter(|(count, _)| (3..=MOST_CHANNELS).contains(count)) {

@@ -55,7 +55,9 @@ impl<'a> Rows<'a> {
             }
         }
         // Of the rows that no graph places, inputs come first and the others last.
-        let is_last = |row: &Row<'a>| row.place.is_none() && row.score.is_none() && row.cost.is_some_and(|cost| cost.name != "Input");
+        let is_last = |row: &Row<'a>| {
+            row.place.is_none() && row.score.is_none() && row.cost.is_some_and(|cost| cost.name != "Input")
+        };
         rows.sort_by_key(|row| (is_last(row), row.place));
         Self { rows, graphs, culprit: comparison.and_then(|comparison| comparison.verdict.first.culprit) }
     }

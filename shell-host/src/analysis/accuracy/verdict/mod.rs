@@ -235,9 +235,16 @@ impl<'a> Found<'a> {
             |finding: &Finding| record(finding).map_or(0.0, |record| record.gain().1 / record.gain().0.powi(2));
         if certain.iter().all(|finding| finding.cause == Cause::ReferenceNan) {
             let is_ordered = |finding: &Finding| record(finding).is_some_and(|record| record.pair.place.is_some());
-            let is_small = |finding: &Finding| record(finding).is_some_and(|record| record.sums.count < 256 * record.samples as u64);
-            let likelier = |a: &Finding, b: &Finding| is_small(a).cmp(&is_small(b)).then(residue(a).total_cmp(&residue(b)));
-            let source = if doubtful.iter().all(is_ordered) { doubtful.into_iter().next() } else { doubtful.into_iter().min_by(likelier) };
+            let is_small = |finding: &Finding| {
+                record(finding).is_some_and(|record| record.sums.count < 256 * record.samples as u64)
+            };
+            let likelier =
+                |a: &Finding, b: &Finding| is_small(a).cmp(&is_small(b)).then(residue(a).total_cmp(&residue(b)));
+            let source = if doubtful.iter().all(is_ordered) {
+                doubtful.into_iter().next()
+            } else {
+                doubtful.into_iter().min_by(likelier)
+            };
             certain.extend(source);
         }
         certain

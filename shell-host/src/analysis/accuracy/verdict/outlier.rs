@@ -36,8 +36,7 @@ pub(super) fn suspects(records: &[Record]) -> Vec<(Layer<'_>, Layer<'_>)> {
                 .collect();
         }
     }
-    if let Some(victim) = harmed.clone().find(|layer| layer.sqnr() < 6.0 && !layer.link.is_traced())
-    {
+    if let Some(victim) = harmed.clone().find(|layer| layer.sqnr() < 6.0 && !layer.link.is_traced()) {
         suspects.extend(
             Layer::all(records)
                 .filter(|source| !source.link.is_traced() && much_better(source, &victim))
