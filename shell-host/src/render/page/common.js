@@ -15,6 +15,7 @@ const rows = data.rows;
 rows.forEach((row, index) => {
   row.index = index;
   row.name = row.operator || row.tensor;
+  row.graph = row.op && data.graphs.length > 1 ? data.graphs[row.op[0]] : "";
   for (const key of NUMBERS) row[key] = NOT_FINITE[row[key]] ?? row[key];
 });
 
@@ -43,6 +44,7 @@ const duration = (micros) => (micros < 1000 ? `${significant(micros)} µs` : `${
 const FIELDS = [
   { key: "index", title: "#", format: (index) => String(index + 1), inPanel: false },
   { key: "name", title: "layer", inPanel: false },
+  { key: "graph", title: "graph" },
   { key: "kind", title: "type" },
   { key: "tensor", title: "tensor", inTable: false },
   { key: "status", title: "status", show: (status) => html("span", { class: status }, STATUSES[status]) },

@@ -1,9 +1,13 @@
 // Brings the graph, which is drawn already, to life.
 
+const MANY_CARDS = 400;
+
 // Returns a function that shows a row's operator as the chosen one.
 function graphView(picture, choose) {
   const cardOf = new Map();
-  for (const card of picture.querySelectorAll(".card")) {
+  const cards = picture.querySelectorAll(".card");
+  if (cards.length > MANY_CARDS) showTextOnlyNearby(picture, cards);
+  for (const card of cards) {
     for (const op of card.dataset.ops.split(" ")) cardOf.set(`${card.parentNode.dataset.graph},${op}`, card);
   }
   let chosen;
@@ -40,6 +44,14 @@ function graphView(picture, choose) {
     chosen?.classList.add("chosen");
     if (chosen) reveal(chosen);
   };
+}
+
+// Laying out the text of thousands of cards would take seconds.
+function showTextOnlyNearby(picture, cards) {
+  picture.classList.add("large");
+  const update = (changes) => changes.forEach((card) => card.target.classList.toggle("near", card.isIntersecting));
+  const observer = new IntersectionObserver(update, { root: $("#graph"), rootMargin: "100%" });
+  cards.forEach((card) => observer.observe(card));
 }
 
 function showLegend(entries) {

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 
 use super::{Colouring, Page};
+use crate::graph::Graph;
 use crate::render::draw::escaped;
 
 const BODY: &str = include_str!("body.html");
@@ -84,12 +85,19 @@ fn data(page: &Page<'_>) -> io::Result<String> {
     #[derive(serde::Serialize)]
     struct Data<'a> {
         rows: &'a [super::Row],
+        graphs: Vec<String>,
         culprit: Option<usize>,
         latencies: &'a [super::Latency],
         legends: [Vec<(String, &'static str)>; 3],
     }
     let legends = [Colouring::Plain, Colouring::Accuracy, Colouring::Cost].map(Colouring::legend);
-    let data = Data { rows: &page.rows, culprit: page.verdict.culprit, latencies: &page.latencies, legends };
+    let data = Data {
+        rows: &page.rows,
+        graphs: page.graphs.iter().map(Graph::label).collect(),
+        culprit: page.verdict.culprit,
+        latencies: &page.latencies,
+        legends,
+    };
     // Without a `<`, nothing in it can close the element or open a comment.
     Ok(serde_json::to_string(&data)?.replace('<', r"\u003c"))
 }

@@ -28,5 +28,5 @@ for (const latency of data.latencies.filter(({ micros }) => micros.length > 0)) 
 if (rows.length > 0) {
   $("#layers").hidden = $("#layer").hidden = false;
   views.push(layerTable(choose), showLayer);
-  choose(rows[data.culprit] ?? rows.reduce((costliest, row) => (row.share > costliest.share ? row : costliest)));
+  choose(rows[data.culprit] ?? rows.reduce((costliest, row) => (row.cycles > costliest.cycles ? row : costliest)));
 }

@@ -8,7 +8,9 @@ function layerTable(choose) {
   const [body, search] = [$("tbody"), $("#search")];
   const largestShare = extent(rows.map((row) => row.share))[1] || 1;
   const words = rows.map((row) =>
-    [row.operator, row.kind, row.tensor, STATUSES[row.status], row.encoding, row.source].join("\n").toLowerCase());
+    [row.operator, row.graph, row.kind, row.tensor, STATUSES[row.status], row.encoding, row.source]
+      .join("\n")
+      .toLowerCase());
   let order = { key: "index", direction: 1 };
   let listed = rows;
   let first = 0;
