@@ -1,15 +1,12 @@
 //! Graphs from several files that describe the same graph become one.
 
-use foldhash::HashMap;
-use qnnscope_core::model::{Role, Shape};
+use qnnscope_core::model::Role;
 
-use super::names::{Index, Spelling, sanitise, undecorated};
+use super::names::Spelling;
+use super::pairing::{differ, partners};
 use super::{Encoding, Graph, Level, Op, Tensor, TensorId};
 
-/// A name that more graphs than this share says nothing about which of them is meant.
-const MOST_SHARERS: usize = 64;
-
-/// Takes each file's graphs. Two graphs of one file never merge, and neither do two compiled ones.
+/// Takes each file's graphs. Two graphs of one file never merge.
 pub(crate) fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
     files.sort_by_key(|graphs| graphs.iter().map(|graph| graph.level).min());
     let mut merged: Vec<Graph> = Vec::new();
@@ -23,103 +20,59 @@ pub(crate) fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
     merged
 }
 
-/// For each of `new`, the graphs of `known` that it describes.
-fn partners(known: &[Graph], new: &[Graph]) -> Vec<Vec<usize>> {
-    let mut partners = vec![Vec::new(); new.len()];
-    if known.is_empty() {
-        return partners;
-    }
-    let mut pairs = likeness(known, new);
-    pairs.sort_by_key(|&(score, new, known)| (std::cmp::Reverse(score), new, known));
-    let mut taken = vec![false; known.len()];
-    for (_, id, partner) in pairs {
-        // A whole source model, or its encodings, covers every partition that was made from it.
-        let covers_many = new[id].level >= Level::Source && new[id].partition.is_none();
-        if !taken[partner] && (covers_many || partners[id].is_empty()) {
-            taken[partner] = true;
-            partners[id].push(partner);
-        }
-    }
-    partners
-}
-
-/// `(score, new, known)` for each pair that may be one graph.
-fn likeness(known: &[Graph], new: &[Graph]) -> Vec<(usize, usize, usize)> {
-    let mut holders = HashMap::<String, Vec<(usize, Mark)>>::default();
-    for (id, graph) in known.iter().enumerate() {
-        for (key, mark) in marks(graph) {
-            holders.entry(key).or_default().push((id, mark));
-        }
-    }
-    let mut pairs = Vec::new();
-    for (id, graph) in new.iter().enumerate() {
-        let mut scores = HashMap::<usize, usize>::default();
-        for (key, mark) in marks(graph) {
-            for (holder, theirs) in holders.get(&key).filter(|all| all.len() <= MOST_SHARERS).into_iter().flatten() {
-                *scores.entry(*holder).or_default() += 1 + 2 * usize::from(mark == *theirs);
-            }
-        }
-        for (partner, score) in scores.into_iter().filter(|&(partner, _)| may_join(&known[partner], graph)) {
-            pairs.push((score + usize::from(known[partner].name == graph.name), id, partner));
-        }
-    }
-    pairs
-}
-
-/// Tells apart graphs that use the same names, as a partition's output and the next one's input do.
-type Mark = Option<(Role, Option<Shape>)>;
-
-fn marks(graph: &Graph) -> impl Iterator<Item = (String, Mark)> {
-    let key = |name: &str| sanitise(undecorated(name));
-    let tensors = graph.tensors.iter().map(move |tensor| (key(&tensor.name), Some((tensor.role, tensor.shape))));
-    let ops = graph.ops.iter().map(move |op| (format!("op {}", key(&op.name)), None));
-    let place = graph.method.iter().zip(graph.partition).map(|(method, number)| (format!("{method} {number}"), None));
-    let name = (graph.level <= Level::Traced).then(|| (format!("graph {}", graph.name), None));
-    tensors.chain(ops).chain(place).chain(name).collect::<HashMap<_, _>>().into_iter()
-}
-
-fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
-    a.is_some() && b.is_some() && a != b
-}
-
-fn may_join(known: &Graph, new: &Graph) -> bool {
-    let same_ports = || {
-        let same =
-            |tensor: &Tensor| known.tensor_id(&tensor.name).is_some_and(|id| known.tensors[id].shape == tensor.shape);
-        known.name == new.name && new.tensors.iter().all(same)
-    };
-    !differ(&known.method, &new.method)
-        && !differ(&known.partition, &new.partition)
-        && known.level != Level::Cpu
-        && new.level != Level::Cpu
-        && (new.level != Level::Compiled || same_ports())
-}
-
 impl Graph {
     /// Fills in what this graph lacks from another file's account of it.
     fn absorb(&mut self, other: &Self) {
         self.method = self.method.take().or_else(|| other.method.clone());
         self.partition = self.partition.or(other.partition);
-        let adopts_ops = other.level != Level::Overrides && self.ops.iter().all(|op| op.outputs.is_empty());
-        let mut twins = self.twins(other);
-        for (theirs, twin) in other.tensors.iter().zip(&mut twins) {
-            match *twin {
-                Some(id) => self.tensors[id].absorb(theirs, other.level, self.level == Level::Source),
-                None if adopts_ops && self.tensor_id(&theirs.name).is_none() => {
-                    *self.entry(&theirs.name) = Tensor { producer: None, ..theirs.clone() };
-                    *twin = self.tensor_id(&theirs.name);
-                }
-                None => {}
+        let twins = self.twins(other);
+        for (theirs, id) in other.tensors.iter().zip(&twins).filter_map(|(theirs, twin)| Some((theirs, (*twin)?))) {
+            self.tensors[id].absorb(theirs, other.level, self.level == Level::Source);
+        }
+        if !self.ops.is_empty() {
+            return self.annotate_ops(other);
+        }
+        self.adopt_ops(other, twins);
+    }
+
+    fn adopt_ops(&mut self, other: &Self, mut twins: Vec<Option<TensorId>>) {
+        for op in self.share_of(other, &twins) {
+            let mut ours = |id: &TensorId| {
+                *twins[*id].get_or_insert_with(|| {
+                    let theirs = &other.tensors[*id];
+                    let mut name = theirs.name.clone();
+                    // A namesake of another size is another tensor.
+                    while self.tensor_id(&name).is_some() {
+                        name.push('\'');
+                    }
+                    let tensor = Tensor { name: name.clone(), producer: None, ..theirs.clone() };
+                    *self.entry(&name) = tensor;
+                    self.tensors.len() - 1
+                })
+            };
+            let (inputs, outputs) =
+                (op.inputs.iter().map(&mut ours).collect(), op.outputs.iter().map(&mut ours).collect());
+            self.add_op(Op { inputs, outputs, ..op.clone() });
+        }
+    }
+
+    /// The operators of `other` that belong to this graph. Of a whole source model, those are the
+    /// ones between this partition's inputs and its outputs.
+    fn share_of<'a>(&self, other: &'a Self, twins: &[Option<TensorId>]) -> Vec<&'a Op> {
+        let is_input = |id: TensorId| twins[id].map(|twin| self.tensors[twin].role == Role::Input);
+        let mut is_needed: Vec<bool> = (0..twins.len()).map(|id| is_input(id) == Some(false)).collect();
+        if other.level != Level::Source || other.partition.is_some() || !is_needed.contains(&true) {
+            return other.ops.iter().collect();
+        }
+        let mut share = Vec::new();
+        for op in other.ops.iter().rev() {
+            if op.outputs.iter().any(|&output| is_needed[output]) {
+                op.inputs.iter().for_each(|&input| is_needed[input] = is_input(input) != Some(true));
+                share.push(op);
             }
         }
-        if adopts_ops && self.ops.is_empty() {
-            let ours = |ids: &[TensorId]| ids.iter().filter_map(|&id| twins[id]).collect();
-            for op in &other.ops {
-                self.add_op(Op { inputs: ours(&op.inputs), outputs: ours(&op.outputs), ..op.clone() });
-            }
-        } else {
-            self.annotate_ops(other);
-        }
+        share.reverse();
+        share
     }
 
     /// For each of `other`'s tensors, ours. Closer spellings pair off first.
@@ -145,7 +98,7 @@ impl Graph {
     }
 
     fn annotate_ops(&mut self, other: &Self) {
-        let index: Index<usize> = other.op_index();
+        let index = other.op_index();
         for op in &mut self.ops {
             let Some(theirs) = index.find(&op.name).map(|id| &other.ops[id]) else { continue };
             // A layout pass gives its Transposes the names that the source's own have.
@@ -172,8 +125,9 @@ impl Tensor {
         {
             self.to_source_order = self.to_source_order.take().or_else(|| order_between(&ours, &source));
         }
-        // Overrides say what a float model's tensors will become.
-        if level == Level::Overrides && self.data_type.is_some_and(|ours| ours.is_float()) && is_source {
+        // Overrides, or a quantized copy, say what a float model's tensors will become.
+        let is_retyped = level == Level::Overrides || other.encoding != Encoding::None;
+        if is_source && is_retyped && self.data_type.is_some_and(|ours| ours.is_float()) {
             (self.data_type, self.data) = (other.data_type, None);
         }
         self.data_type = self.data_type.or(other.data_type);

@@ -4,6 +4,7 @@ mod encoding;
 mod merge;
 pub(crate) mod names;
 mod order;
+mod pairing;
 
 use foldhash::HashMap;
 use qnnscope_core::model::{DataType, Role, Shape};

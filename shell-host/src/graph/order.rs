@@ -5,11 +5,14 @@ use super::{Graph, OpId};
 
 impl Graph {
     /// Puts each operator after those that it reads from, and otherwise keeps the file's order.
-    /// The error names an operator that a cycle holds up.
+    /// The error says why there is no such order.
     pub(crate) fn sort(&mut self) -> Result<(), String> {
         let mut readers = vec![Vec::new(); self.ops.len()];
         let mut waits = vec![0usize; self.ops.len()];
         for (id, op) in self.ops.iter().enumerate() {
+            if let Some(&twice) = op.outputs.iter().find(|&&output| self.tensors[output].producer != Some(id)) {
+                return Err(format!("two operators write the tensor {}", self.tensors[twice].name));
+            }
             for producer in op.inputs.iter().filter_map(|&input| self.tensors[input].producer) {
                 readers[producer].push(id);
                 waits[id] += 1;
@@ -25,7 +28,7 @@ impl Graph {
             }
         }
         if let Some(stuck) = waits.iter().position(|&waits| waits > 0) {
-            return Err(self.ops[stuck].name.clone());
+            return Err(format!("the graph has a cycle, which holds up the operator {}", self.ops[stuck].name));
         }
         let mut ops = std::mem::take(&mut self.ops);
         order.into_iter().for_each(|id| self.add_op(std::mem::take(&mut ops[id])));

@@ -1,1 +1,7 @@
-//! The `model` commands.
+mod audit;
+mod build;
+mod diff;
+mod encodings;
+mod guards;
+mod inspect;
+mod shipping;

@@ -62,7 +62,11 @@ pub(crate) fn will_load(model: &Model, soc: Option<&Soc>, runtime: Option<Versio
         return verdict;
     }
     if !model.strangers.is_empty() {
-        verdict.fail(Cause::WrongSideFile, format!("The wrapper's binary lacks {}.", listed(&model.strangers, 3)));
+        let lacks = listed(&model.strangers, 3);
+        verdict.doubt(
+            Cause::WrongSideFile,
+            format!("The wrapper's binary lacks {lacks}; a session may open all the same."),
+        );
     }
     if model.contexts.is_empty() {
         match model.graphs.is_empty() {

@@ -21,8 +21,9 @@ impl Memory {
         };
         let io_bytes = context.ports().filter_map(size).fold(0, u64::saturating_add);
         let spill_fill_bytes = context.builds().map(|build| build.spill_fill_bytes).max().unwrap_or(0);
-        let total_bytes = context.blob_bytes.saturating_add(spill_fill_bytes).saturating_add(io_bytes);
-        Self { blob_bytes: context.blob_bytes, spill_fill_bytes, io_bytes, total_bytes }
+        let blob_bytes = context.blob_bytes.saturating_add(context.shared_bytes);
+        let total_bytes = blob_bytes.saturating_add(spill_fill_bytes).saturating_add(io_bytes);
+        Self { blob_bytes, spill_fill_bytes, io_bytes, total_bytes }
     }
 
     /// Of a bundle's alternatives, the largest counts.

@@ -28,7 +28,7 @@ pub(crate) fn assess(folder: &Folder, soc: Option<&Soc>, runtime: Option<Version
     let mut verdict = Verdict::default();
     for (path, error) in &folder.broken {
         verdict.fail(
-            Cause::NotAContextBinary,
+            if Part::of(path).is_some() { Cause::LibLoad } else { Cause::NotAContextBinary },
             error.message.replacen(&*path.to_string_lossy(), &folder.name_of(path), 1) + ".",
         );
     }

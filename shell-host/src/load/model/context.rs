@@ -22,6 +22,8 @@ pub(crate) struct Context {
     pub(crate) soc_model: Option<u32>,
     pub(crate) htp_arch: Option<u32>,
     pub(crate) trailing_bytes: usize,
+    /// The weights that its bundle keeps outside it.
+    pub(crate) shared_bytes: u64,
     pub(crate) graphs: Vec<ContextGraph>,
 }
 
@@ -48,6 +50,7 @@ impl Context {
             soc_model: binary.soc_model,
             htp_arch: binary.htp_arch,
             trailing_bytes: binary.trailing_bytes,
+            shared_bytes: 0,
             graphs: binary.graphs().map(ContextGraph::new).collect(),
         })
     }

@@ -13,19 +13,22 @@ mod pte;
 mod python_json;
 mod scales;
 pub(crate) mod shipped;
+#[cfg(test)]
+mod tests;
 mod tflite;
 mod types;
 
 use std::path::{Path, PathBuf};
 
-use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, at_most};
+use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, MAX_RANK, at_most};
+use qnnscope_core::model::Shape;
 
 pub(crate) use context::{Context, ContextGraph};
 pub(crate) use types::*;
 
 use super::{Input, Kind};
 use crate::error::{Error, InFile, Result};
-use crate::graph::{self, Graph};
+use crate::graph::{self, Encoding, Granularity, Graph};
 
 pub(crate) fn open(path: &Path) -> Result<Model> {
     read(&Input::open(path)?)
@@ -74,8 +77,31 @@ fn finish(graph: &mut Graph, path: &Path) -> Result<()> {
     at_most(graph.ops.len(), MAX_OPERATORS, "the number of operators").in_file(path)?;
     let names = graph.tensors.iter().map(|tensor| &tensor.name).chain(graph.ops.iter().map(|op| &op.name));
     at_most(names.map(String::len).max().unwrap_or(0), MAX_NAME_BYTES, "the length of a name").in_file(path)?;
-    graph.sort().map_err(|op| {
-        Error::file(path, format_args!("the graph has a cycle, which holds up the operator {op}"))
-            .next("Export the model again; QNN runs no graph with a cycle.")
-    })
+    drop_impossible_axes(graph);
+    graph.sort().map_err(|why| Error::file(path, why).next("Export the model again; QNN runs no such graph."))
+}
+
+/// After this, every axis that a graph names exists.
+fn drop_impossible_axes(graph: &mut Graph) {
+    let fits = |order: &mut Vec<usize>, shape: Option<Shape>| {
+        order.len() <= MAX_RANK
+            && shape.is_none_or(|shape| shape.len() == order.len())
+            && (0..order.len()).all(|axis| order.contains(&axis))
+    };
+    for op in &mut graph.ops {
+        let shape = op.inputs.first().and_then(|&input| graph.tensors[input].shape);
+        op.permutation.take_if(|order| !fits(order, shape));
+    }
+    for tensor in &mut graph.tensors {
+        let shape = tensor.shape;
+        tensor.to_source_order.take_if(|order| !fits(order, shape));
+        if let Encoding::PerChannel { axis, .. } | Encoding::PerBlock { axis, .. } | Encoding::Lpbq { axis, .. } =
+            &mut tensor.encoding
+        {
+            axis.take_if(|axis| *axis >= shape.map_or(MAX_RANK, |shape| shape.len()));
+        }
+        if tensor.encoding.bits().is_some() && tensor.encoding.affines().is_empty() {
+            tensor.encoding = Encoding::Unknown(Granularity::Channel);
+        }
+    }
 }

@@ -28,8 +28,10 @@ fn parse(model: &mut Model, bytes: &Bytes) -> CoreResult<Vec<Graph>> {
     let (index, known) = (model.payloads.len(), model.contexts.len());
     let (kind, graphs) = if Archive::recognises(bytes) {
         let archive = Archive::parse(bytes)?;
+        let shared = archive.members().filter(|(name, _)| name.starts_with("htp.shared.weights."));
+        let shared_bytes = shared.map(|(_, weights)| weights.len() as u64).sum();
         for binary in archive.context_binaries() {
-            model.contexts.push(Context::parse(&bytes.keep(binary), index)?);
+            model.contexts.push(Context { shared_bytes, ..Context::parse(&bytes.keep(binary), index)? });
         }
         model.details.extend(dlc::converter(&archive).filter(|_| index == 0).map(|tool| ("converter", tool)));
         match Dlc::open(&archive)? {

@@ -17,7 +17,7 @@ pub(crate) struct Folder {
     root: PathBuf,
     /// Those that hold something for QNN.
     pub(crate) models: Vec<Model>,
-    /// Models that cannot be read.
+    /// Models and libraries that cannot be read.
     pub(crate) broken: Vec<(PathBuf, Error)>,
     pub(crate) libraries: Vec<Library>,
 }
@@ -44,7 +44,8 @@ impl Folder {
         let mut folder = Self { root: root.to_owned(), ..Self::default() };
         for path in files_below(root, DEPTH, &|_| false)? {
             match (Part::of(&path), Input::open(&path)) {
-                (Some(part), opened) => folder.libraries.push(Library { build: build_of(&opened?.bytes), path, part }),
+                (Some(part), Ok(input)) => folder.libraries.push(Library { build: build_of(&input.bytes), path, part }),
+                (Some(_), Err(error)) => folder.broken.push((path, error)),
                 (None, Ok(input)) => folder.add(&input)?,
                 // An empty file or a Git LFS pointer has only its name to say what it should be.
                 (None, Err(error)) if is_named_as_model(&path) => folder.broken.push((path, error)),
@@ -78,14 +79,14 @@ fn is_named_as_model(path: &Path) -> bool {
     })
 }
 
-fn build_of(library: &Bytes) -> Option<String> {
+pub(crate) fn build_of(library: &Bytes) -> Option<String> {
     let build = Regex::new(r"(?-u)v(\d\.\d{1,3}\.\d{1,3}\.\d{6,})").expect("a valid pattern");
     Some(String::from_utf8_lossy(&build.captures(library)?[1]).into_owned())
 }
 
 impl Part {
     /// By name, which is how the loader finds it.
-    fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
         let stem = name.strip_prefix("lib").and_then(|name| name.strip_suffix(".so")).or(name.strip_suffix(".dll"))?;
         let arch = |kind| stem.strip_prefix("QnnHtpV")?.strip_suffix(kind)?.parse().ok();

@@ -53,9 +53,11 @@ impl Inspect {
         asked.into_iter().for_each(|verdict| say_verdict(&mut report, verdict, self.soc, self.runtime));
         model::describe(&mut report, &model);
         if asked.is_none() {
+            let doubts = verdict.unknowns.iter().filter(|_| !model.contexts.is_empty());
             verdict
                 .reasons
                 .iter()
+                .chain(doubts)
                 .for_each(|reason| report.say(Tone::Bad, format!("{} {}", reason.message, reason.fix)));
             report.say(Tone::Aside, model::next_step(&model));
         }

@@ -40,6 +40,7 @@ pub(super) fn next_step(model: &Model) -> &'static str {
         Kind::EtRecord | Kind::OperatorTrace => {
             "Give it to `qnnscope profile --graph` to name the source of each operator."
         }
+        _ if model.graphs.is_empty() => "No part of it runs on the NPU: lower it with the framework's QNN backend.",
         _ if model.contexts.is_empty() => {
             "`qnnscope audit` checks its encodings and structure; `qnnscope draw` shows it."
         }
@@ -138,6 +139,7 @@ fn contexts(model: &Model) -> Table {
                     graph
                         .build
                         .and_then(|build| build.memory)
+                        .filter(|_| context.shared_bytes == 0)
                         .map(|memory| memory.constants.saturating_add(memory.shared_weights)),
                 ),
             ]);

@@ -1,0 +1,81 @@
+use serde_json::json;
+
+use super::build::{Scratch, graph_json, onnx};
+use crate::qnnscope;
+use crate::support::data;
+
+/// Each finding as `check at place`.
+fn findings(file: impl AsRef<[u8]>) -> Vec<String> {
+    let found = qnnscope!("audit", Scratch::new().file("model", file)).json();
+    let findings = found["findings"].as_array().unwrap().iter();
+    findings
+        .map(|finding| format!("{} at {}", finding["check"].as_str().unwrap(), finding["place"].as_str().unwrap()))
+        .collect()
+}
+
+/// The findings in `x → a → b → y`, for these operators and these scales of `a` and `b`.
+fn in_a_chain([first, second, third]: [&str; 3], a: Option<f64>, b: Option<f64>) -> Vec<String> {
+    let tensors = [("x", Some(0.1)), ("a", a), ("b", b), ("y", b.or(Some(0.1)))];
+    findings(graph_json(&tensors, &[(first, &["x"], "a"), (second, &["a"], "b"), (third, &["b"], "y")]))
+}
+
+#[test]
+fn healthy_models_are_left_alone() {
+    for file in ["cnn_w4/model.dlc", "cnn_w4/model.qdq.onnx", "matmul_lpbq/model.dlc", "multi_partition/graph.json"] {
+        assert_eq!(
+            qnnscope!("audit", data("onnxruntime").join(file), "--check").json()["findings"],
+            json!([]),
+            "{file}"
+        );
+    }
+    assert!(in_a_chain(["Conv2d"; 3], Some(5.0), Some(5.0)).is_empty(), "a range may rise for good");
+}
+
+#[test]
+fn faults_in_a_chain_are_placed() {
+    assert_eq!(in_a_chain(["Conv2d"; 3], Some(5.0), Some(0.1)), ["wide-range at a"]);
+    assert_eq!(in_a_chain(["Conv2d"; 3], Some(0.0), Some(0.1)), ["bad-scale at a"]);
+    assert_eq!(in_a_chain(["Dequantize", "Erf", "Quantize"], None, None), ["float-island at b_op"]);
+    assert_eq!(in_a_chain(["Transpose", "Convert", "Transpose"], Some(0.1), Some(0.1)), ["copy-chain at a_op"]);
+}
+
+#[test]
+fn boxes_and_scores_should_not_be_concatenated() {
+    let tensors = [("boxes", Some(2.5)), ("scores", Some(1.0 / 255.0)), ("y", Some(2.5))];
+    let joined = |kind| findings(graph_json(&tensors, &[(kind, &["boxes", "scores"], "y")]));
+    assert_eq!([joined("Concat"), joined("ElementWiseAdd")], [["unequal-inputs at y_op"]; 2]);
+    assert!(joined("ElementWiseMultiply").is_empty());
+}
+
+#[test]
+fn one_large_channel_flattens_the_others() {
+    let convolution = |codes: [i8; 4]| {
+        onnx::model(&[
+            onnx::input("x", &["batch", "2", "4", "4"]),
+            onnx::initializer("w", 3, &[2, 2, 1, 1], onnx::field(9, codes.map(i8::cast_unsigned))),
+            onnx::scale("s", 0.1),
+            onnx::node("DequantizeLinear", &["w", "s"], "real", &[]),
+            onnx::node("Conv", &["x", "real"], "y", &[]),
+        ])
+    };
+    assert_eq!(findings(convolution([127, -90, 1, -2])), ["flattened-channels at w", "dynamic-shape at x"]);
+    assert_eq!(findings(convolution([127, 1, -90, -2])), ["dynamic-shape at x"]);
+}
+
+#[test]
+fn one_large_block_inflates_the_others() {
+    let lpbq = |multipliers: [u8; 4]| {
+        let entry = json!({"name": "w", "enc_type": "LPBQ", "bw": 8, "compressed_bw": 4, "scale": [0.1], "per_block_int_scale": multipliers});
+        findings(json!({"version": "1.0.0", "param_encodings": [entry]}).to_string())
+    };
+    assert_eq!(lpbq([16, 1, 1, 1]), ["inflated-blocks at w"]);
+    assert!(lpbq([16, 9, 1, 12]).is_empty());
+}
+
+#[test]
+fn fallbacks_and_many_partitions_fail_a_check() {
+    let found = qnnscope!("audit", data("executorch/cpu_fallback/model.pte"), "--check").json_exiting(1);
+    assert_eq!(found["findings"][0]["check"], "cpu-fallback");
+    let trace = json!({"model_name": "m", "subgraph_traces": vec![json!({"graph_name": "g", "op_mappings": []}); 4]});
+    assert_eq!(findings(trace.to_string()), ["many-partitions at m"]);
+}

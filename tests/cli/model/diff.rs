@@ -1,0 +1,64 @@
+use serde_json::{Value, json};
+
+use super::build::{Scratch, graph_json};
+use crate::qnnscope;
+use crate::support::data;
+
+fn column<'a>(rows: &'a Value, key: &str) -> Vec<&'a str> {
+    rows.as_array().unwrap().iter().map(|row| row[key].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_dlc_keeps_the_encodings_of_its_qdq_model() {
+    for case in ["cnn_w4", "matmul_lpbq"].map(|case| data("onnxruntime").join(case)) {
+        assert_eq!(
+            qnnscope!("diff", case.join("model.qdq.onnx"), case.join("model.dlc")).json()["changes"],
+            json!([]),
+            "{case:?}"
+        );
+    }
+}
+
+#[test]
+fn two_graphs_differ_in_operators_and_encodings() {
+    let scratch = Scratch::new();
+    let base = graph_json(
+        &[("x", Some(0.1)), ("a", Some(0.1)), ("y", Some(0.1))],
+        &[("Conv2d", &["x"], "a"), ("Relu", &["a"], "y")],
+    );
+    let new = graph_json(
+        &[("x", Some(0.1)), ("a", Some(0.2)), ("y", None)],
+        &[("Conv2d", &["x"], "a"), ("Dequantize", &["a"], "y")],
+    );
+    let found = qnnscope!("diff", scratch.file("base.json", base), scratch.file("new.json", new)).json();
+    assert_eq!(column(&found["changes"], "what"), ["output", "operator", "encoding", "encoding"]);
+    assert_eq!(column(&found["changes"], "name"), ["y", "y_op", "a", "y"]);
+}
+
+#[test]
+fn two_compiled_models_differ_in_target() {
+    let found =
+        qnnscope!("diff", data("onnxruntime/multi_partition/context.bin"), data("executorch/cpu_fallback/model.pte"))
+            .json();
+    assert_eq!(
+        found["changes"][0],
+        json!({"what": "target", "graph": null, "name": "SoC", "base": "SM8650 (v75)", "new": "SM8750 (v79)"})
+    );
+}
+
+#[test]
+fn each_override_has_a_fate() {
+    let scratch = Scratch::new();
+    let tensors = [("input_1", Some(0.5)), ("_23", Some(0.25)), ("y", Some(0.5))];
+    let graph =
+        scratch.file("net.json", graph_json(&tensors, &[("Conv2d", &["input_1"], "_23"), ("Conv2d", &["_23"], "y")]));
+    let entry = json!([{"bitwidth": 8, "scale": 0.5, "offset": -128}]);
+    let overrides = scratch.file(
+        "model.encodings",
+        json!({"activation_encodings": {"input.1": entry, "23": entry, "relu": entry}}).to_string(),
+    );
+    for found in [qnnscope!("diff", overrides, graph).json(), qnnscope!("diff", graph, overrides).json()] {
+        let fates = ["kept", "changed", "folded", "calibrated"].map(|fate| column(&found[fate], "name"));
+        assert_eq!(fates, [["input.1"], ["23"], ["relu"], ["y"]]);
+    }
+}

@@ -1,0 +1,65 @@
+use serde_json::{Value, json};
+
+use super::build::Scratch;
+use crate::qnnscope;
+use crate::support::{assert_contains, data, read_json};
+
+const BUILD: &str = "v2.51.0.260929181845";
+const OLDER: &str = "v2.47.0.260601114230";
+
+/// A v75 model of SDK 2.51, and a stand-in for each library that holds only its version.
+fn app(libraries: &[(&str, &str)]) -> Scratch {
+    let scratch = Scratch::new();
+    for file in ["context.bin", "context.onnx"] {
+        scratch.file(&format!("assets/{file}"), std::fs::read(data("onnxruntime/multi_partition").join(file)).unwrap());
+    }
+    for (name, build) in [("System", "")].iter().chain(libraries) {
+        scratch.file(&format!("lib/arm64-v8a/libQnn{name}.so"), format!("\x7fELF\0\0{build}\0"));
+    }
+    scratch
+}
+
+fn causes(found: &Value) -> Vec<&str> {
+    found["reasons"].as_array().unwrap().iter().map(|reason| reason["cause"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn binaries_are_checked_against_the_libraries() {
+    let cases = [
+        (&[("Htp", BUILD), ("HtpV75Stub", BUILD), ("HtpV75Skel", BUILD)][..], &[][..]),
+        (&[("Htp", BUILD), ("HtpV75Stub", BUILD), ("HtpV73Skel", BUILD)], &["skel-open"]),
+        (&[("Htp", BUILD), ("HtpV75Skel", BUILD)], &["lib-load"]),
+        (&[("HtpV75Stub", BUILD), ("HtpV75Skel", BUILD)], &["backend-missing"]),
+        (&[("Htp", BUILD), ("HtpV75Stub", BUILD), ("HtpV75Skel", OLDER)], &["lib-mismatch"]),
+        (&[("Htp", OLDER), ("HtpV75Stub", OLDER), ("HtpV75Skel", OLDER)], &["binary-too-new", "binary-too-new"]),
+    ];
+    for (libraries, expected) in cases {
+        let found = qnnscope!("inspect", app(libraries).0.path()).json_exiting((!expected.is_empty()).into());
+        assert_eq!((&found["loads"], &causes(&found)[..]), (&json!(expected.is_empty()), expected));
+    }
+}
+
+#[test]
+fn a_binary_counts_once_and_a_stray_graph_name_is_a_warning() {
+    let (app, info) = (app(&[]), read_json(data("onnxruntime/multi_partition/info.json")));
+    app.file(
+        "htp.json",
+        json!({"graphs": [{"graph_names": [info["graphs"][0]["name"], "typo"], "vtcm_mb": 8}]}).to_string(),
+    );
+    let found = qnnscope!("inspect", app.0.path()).json_exiting(1);
+    assert_eq!(found["memory"]["blob_bytes"], info["blob_bytes"]);
+    assert_eq!(found["warnings"].as_array().unwrap().len(), 1);
+    assert_contains(found["warnings"][0].as_str().unwrap(), &["htp.json", "typo"]);
+}
+
+#[test]
+fn a_model_or_a_library_that_is_only_a_pointer_fails_the_folder() {
+    let app = app(&[("Htp", BUILD), ("HtpV75Stub", BUILD)]);
+    for file in ["assets/other.pte", "libQnnHtpV75Skel.so"] {
+        app.file(file, "version https://git-lfs.github.com/spec/v1\n");
+    }
+    assert_contains(
+        &qnnscope!("inspect", app.0.path()).exits(1).stdout,
+        &["will not load", "other.pte: this is a Git LFS pointer", "Skel.so: this is a Git"],
+    );
+}
