@@ -2,7 +2,7 @@
 
 mod audit;
 mod extract;
-mod inspect;
+pub(super) mod inspect;
 
 use crate::error::{Exit, Result};
 

@@ -48,11 +48,13 @@ fn damage_is_an_error_or_a_model_that_every_analysis_takes() {
     let mut random = fastrand::Rng::with_seed(7);
     for file in BINARY_FILES.into_iter().filter(|file| !file.contains("etrecord")) {
         let (whole, sound) = (std::fs::read(data(file)).unwrap(), open(&data(file)).unwrap());
+        // Padding is skipped, and the compiled blob comes too late to be reached.
+        let places: Vec<usize> = (0..whole.len()).filter(|&at| whole[at] != 0).take(3000).collect();
         let mut refused = 0;
         for _ in 0..120 {
             let mut damaged = whole.clone();
             (0..3).for_each(|_| {
-                damaged[random.usize(..whole.len().min(4096))] = random.choice([0, 1, 4, 0x7F, 0x80, 0xFF]).unwrap()
+                damaged[places[random.usize(..places.len())]] = random.choice([0, 1, 4, 0x7F, 0x80, 0xFF]).unwrap()
             });
             let Ok(model) = from_bytes(file, Bytes::new(damaged)) else {
                 refused += 1;

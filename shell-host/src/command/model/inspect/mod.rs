@@ -29,13 +29,13 @@ pub(crate) struct Inspect {
     output: Output,
 }
 
-fn soc(text: &str) -> std::result::Result<&'static Soc, String> {
+pub(crate) fn soc(text: &str) -> std::result::Result<&'static Soc, String> {
     Soc::find(text).ok_or_else(|| {
         format!("the known chips are {}", crate::text::listed(Soc::all().iter().map(|soc| soc.part), usize::MAX))
     })
 }
 
-fn version(text: &str) -> std::result::Result<Version, &'static str> {
+pub(crate) fn version(text: &str) -> std::result::Result<Version, &'static str> {
     Version::parse(text).ok_or("give the SDK's version, such as 2.47 or 2.47.0")
 }
 
