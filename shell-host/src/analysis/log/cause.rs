@@ -124,7 +124,7 @@ causes! {
         "Convert it; for a quantized input, use `qnnscope quantize` with the model's encoding.";
     InputShape = "input-shape",
         "An input has another shape than the model takes.",
-        "Compare it with the shape that `qnnscope inspect` shows. The same sizes in another order call for a transpose.";
+        "Compare it with the shape in `qnnscope inspect`. The same sizes in another order call for a transpose.";
     DspCrash = "dsp-crash",
         "The DSP crashed and restarted, which leaves every QNN handle dead.",
         "Free and create all handles again. If it happens again, shrink or split the model.";

@@ -13,8 +13,9 @@ const LONGEST_JOINED: usize = 2048;
 /// How the tools, logcat, Android Studio, the frameworks and a shell open a message.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     let openings = concat!(
-        r"(?-u)^(?:\d+\.\d+ms|\[ ?[A-Z]{3}|\[[VDIWEF][:\]]|(?:\d{4}-)?\d\d-\d\d \d|[VDIWEF](?:/\w| \d\d:)|QnnDsp <|",
-        r"\d\d:\d\d:\d\d|WARNING:|ERROR:|Traceback|Segmentation fault|Aborted|onnxruntime\.capi|[\w.]+(?:Error|Exception): )",
+        r"(?-u)^(?:\d+\.\d+ms|\[ ?[A-Z]{3}|\[[VDIWEF][:\]]|(?:\d{4}-)?\d\d-\d\d \d|",
+        r"[VDIWEF](?:/\w| \d\d:)|QnnDsp <|\d\d:\d\d:\d\d|",
+        r"WARNING:|ERROR:|Traceback|Segmentation fault|Aborted|onnxruntime\.capi|[\w.]+(?:Error|Exception): )",
     );
     Regex::new(openings).expect("a valid pattern")
 });

@@ -112,7 +112,7 @@ fn costs(path: &Path, graphs: &[Graph]) -> Result<(Marks, Vec<String>)> {
         (profile.source == Source::Emulator, "Costs come from the x86 emulator and say nothing about a phone."),
         (profile.partial, "The profile is cut off; the costs cover its whole runs."),
     ];
-    Ok((marks, caveats.into_iter().filter_map(|(applies, caveat)| applies.then(|| caveat.into())).collect()))
+    Ok((marks, caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, caveat)| caveat.into()).collect()))
 }
 
 fn summary<'a>(graphs: &[Graph], folded_ops: usize) -> Report<'a> {

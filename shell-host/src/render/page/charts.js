@@ -89,8 +89,8 @@ function histogramChart({ low, high, reference, device, representable }) {
     `V${bottom}`,
   ];
   chart.append(path("reference", steps(reference)), path("device", steps(device)));
-  const key = html("p", { class: "key" }, html("span", {}, "▇ reference"), html("span", { class: "device" }, "━ device"));
-  key.append(html("span", {}, "log counts"));
+  const key = html("p", { class: "key" }, html("span", {}, "▇ reference"));
+  key.append(html("span", { class: "device" }, "━ device"), html("span", {}, "log counts"));
   if (representable) {
     const outside = [[from - pad, representable[0]], [representable[1], to + pad]];
     chart.append(path("outside", outside.map(([a, b]) => `M${x(a)} ${MARGIN.top}H${x(b)}V${bottom}H${x(a)}z`)));
