@@ -30,6 +30,7 @@ from executorch.backends.qualcomm.utils import utils as qnn
 from executorch.runtime import Runtime
 from qnnscope_executorch import references
 from torch import nn
+from torchao.quantization.pt2e import MinMaxObserver
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 Runs = dict[str, list[tuple[torch.Tensor, ...]]]
@@ -45,7 +46,8 @@ def images(batch: int) -> list[tuple[torch.Tensor, ...]]:
 
 
 def quantized(model: Any, runs: list[tuple[torch.Tensor, ...]]) -> Any:
-    quantizer = make_quantizer(QuantDtype.use_8a8w, soc_model="SM8750")
+    # The default observer, a moving average, would all but ignore the second sample and clip it.
+    quantizer = make_quantizer(QuantDtype.use_8a8w, act_observer=MinMaxObserver, soc_model="SM8750")
     prepared = prepare_pt2e(torch.export.export(model, runs[0], strict=True).module(), quantizer)
     for run in runs:
         prepared(*run)
