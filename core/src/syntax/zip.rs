@@ -48,7 +48,12 @@ impl<'a> Archive<'a> {
 
     /// Checks every member, and that no two overlap.
     pub(crate) fn parse(file: &'a [u8]) -> Result<Self> {
-        let is_end = |&at: &usize| record(file, at, b"PK\x05\x06", 22).is_ok();
+        // Its comment must reach the end of the file, or it belongs to an archive inside this one.
+        let is_end = |&at: &usize| {
+            record(file, at, b"PK\x05\x06", 22)
+                .and_then(|end| short(end, 20))
+                .is_ok_and(|comment| at + 22 + comment == file.len())
+        };
         let end = (0..file.len()).rev().take(22 + usize::from(u16::MAX)).find(is_end);
         let end = end.ok_or(Error::Truncated { at: file.len(), what: "the ZIP's directory" })?;
         let (count, directory) = match record(file, end.wrapping_sub(20), b"PK\x06\x07", 20) {

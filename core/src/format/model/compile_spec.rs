@@ -50,7 +50,8 @@ enum Type {
 use Type::{Flag, FlagSetByDefault, Group, Groups, Number, Text, Texts};
 
 const HTP_INFO: Schema = &[("htp_arch", Number), ("vtcm_size_in_mb", Number)];
-const SOC_INFO: Schema = &[("soc_model", Number), ("htp_info", Group(HTP_INFO)), ("lpai_info", Group(&[]))];
+const SOC_INFO: Schema =
+    &[("soc_model", Number), ("htp_info", Group(HTP_INFO)), ("lpai_info", Group(&[("lpai_hardware_version", Number)]))];
 const PACKAGES: Schema = &[("op_package_infos", Groups(&[("op_package_name", Text), ("op_package_path", Text)]))];
 const TARGET: Schema = &[("soc_info", Group(SOC_INFO)), ("backend_options", Groups(BACKEND))];
 const TARGETS: Schema = &[("targets", Groups(TARGET)), ("fcb_reference_weight_sharing", FlagSetByDefault)];

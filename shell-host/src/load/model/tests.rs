@@ -48,8 +48,9 @@ fn damage_is_an_error_or_a_model_that_every_analysis_takes() {
     let mut random = fastrand::Rng::with_seed(7);
     for file in BINARY_FILES.into_iter().filter(|file| !file.contains("etrecord")) {
         let (whole, sound) = (std::fs::read(data(file)).unwrap(), open(&data(file)).unwrap());
-        // Padding is skipped, and the compiled blob comes too late to be reached.
-        let places: Vec<usize> = (0..whole.len()).filter(|&at| whole[at] != 0).take(3000).collect();
+        // The structure is at the two ends, with padding in it; weights lie between.
+        let filled = (0..whole.len()).filter(|&at| whole[at] != 0);
+        let places: Vec<usize> = filled.clone().take(2000).chain(filled.rev().take(2000)).collect();
         let mut refused = 0;
         for _ in 0..120 {
             let mut damaged = whole.clone();
