@@ -14,6 +14,11 @@ pub use details::{Details, Tolerance};
 pub use metric::Metric;
 pub use sums::Sums;
 
+/// The instructions that this processor compares and quantizes with: `avx2`, `neon` or `scalar`.
+pub fn kernel_name() -> &'static str {
+    crate::kernel::name()
+}
+
 /// `part / whole`, where nothing out of nothing is 0: two all-zero tensors agree.
 fn ratio(part: f64, whole: f64) -> f64 {
     if part == 0.0 { 0.0 } else { part / whole }

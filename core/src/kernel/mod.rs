@@ -1,10 +1,29 @@
 //! The inner loops.
+//!
+//! [`scalar`] defines each. Where the processor has vectors, [`vector`] takes the common types and
+//! leaves the rest to the definition; elsewhere none of it is compiled.
 
 pub(crate) mod scalar;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use scalar::{add_pairs, dequantize, quantize, transpose};
+cfg_select! {
+    any(
+        all(target_arch = "x86_64", target_feature = "sse2"),
+        all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"),
+    ) => {
+        mod vector;
+        pub(crate) use vector::{SHORTEST_FAST_RUN, add_pairs, dequantize, name, quantize, transpose};
+    }
+    _ => {
+        pub(crate) use scalar::{SHORTEST_FAST_RUN, add_pairs, dequantize, name, quantize, transpose};
+    }
+}
 
 use crate::model::Affine;
+
+/// The encoding of integers that stand for themselves.
+pub(crate) const IDENTITY: Affine = Affine { scale: 1.0, offset: 0 };
 
 /// The encodings of a run of elements.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +52,3 @@ pub(crate) struct Matrix {
     pub(crate) target_stride: usize,
     pub(crate) element_size: usize,
 }
-
-/// The encoding of integers that stand for themselves.
-const IDENTITY: Affine = Affine { scale: 1.0, offset: 0 };

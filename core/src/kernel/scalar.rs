@@ -8,6 +8,14 @@ use crate::compare::Sums;
 use crate::model::{Affine, DataType, Samples, Storage};
 use crate::quant::{Quantizer, Rounding};
 
+/// Without vectors, a short run is as fast as a long one.
+#[allow(dead_code, reason = "targets with vectors have their own")]
+pub(crate) const SHORTEST_FAST_RUN: usize = 0;
+
+pub(crate) fn name() -> &'static str {
+    "scalar"
+}
+
 /// The real value of an element, or 0 past the end. Dequantizing rounds to f32 at each step, as
 /// every framework does; other numbers keep all the bits that an f64 can hold.
 #[inline]

@@ -2,7 +2,7 @@ use core::num::NonZeroU64;
 use core::ops::Range;
 
 use super::check_scale;
-use crate::kernel::Spread;
+use crate::kernel::{IDENTITY, SHORTEST_FAST_RUN, Spread};
 use crate::model::Affine;
 use crate::{Error, Result};
 
@@ -50,6 +50,22 @@ impl<'a> Channels<'a> {
 
     /// Cuts `len` elements into runs that a kernel can take at once.
     pub(super) fn for_each_run(self, len: usize, visit: &mut dyn FnMut(Range<usize>, Spread<'_>)) {
+        let period = self.run.get().saturating_mul(self.encodings.len() as u64);
+        if !(0..SHORTEST_FAST_RUN as u64).contains(&period) {
+            return self.for_each_channel(len, visit);
+        }
+        // A few channels, such as an image's three, are written out several times over. Eight
+        // periods fill whole vectors.
+        let mut pattern = [IDENTITY; 8 * SHORTEST_FAST_RUN];
+        let whole = pattern.len() - pattern.len().checked_rem(8 * period as usize).unwrap_or(0);
+        let pattern = pattern.get_mut(..whole.min(len)).unwrap_or_default();
+        let each = self.encodings.iter().flat_map(|&encoding| core::iter::repeat_n(encoding, self.run.get() as usize));
+        let phase = self.first.checked_rem(period).unwrap_or(0) as usize;
+        pattern.iter_mut().zip(each.cycle().skip(phase)).for_each(|(slot, encoding)| *slot = encoding);
+        Channels { encodings: pattern, run: NonZeroU64::MIN, first: 0 }.for_each_channel(len, visit);
+    }
+
+    fn for_each_channel(self, len: usize, visit: &mut dyn FnMut(Range<usize>, Spread<'_>)) {
         let mut channel = (self.first / self.run).checked_rem(self.encodings.len() as u64).unwrap_or(0) as usize;
         let (mut start, mut left_in_run) = (0, self.run.get() - self.first % self.run);
         while start < len {

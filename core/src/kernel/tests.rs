@@ -1,0 +1,183 @@
+//! Holds the kernels that this processor picks to the scalar definition.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::compare::Sums;
+use crate::model::{DataType as T, Samples};
+use crate::quant::{Quantizer, Rounding};
+
+const TYPES: [T; 14] = [
+    T::UFIXED8,
+    T::SFIXED8,
+    T::UFIXED16,
+    T::SFIXED16,
+    T::F16,
+    T::BF16,
+    T::F32,
+    T::F64,
+    T::SFIXED4,
+    T::UFIXED4,
+    T::SFIXED32,
+    T::U32,
+    T::I64,
+    T::BOOL8,
+];
+const AWKWARD: [f32; 9] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, 0.0, -0.0, 1e-42, 65520.0, -3e9];
+
+fn encoding(rng: &mut Rng) -> Affine {
+    let scale = if rng.bool() { 0.0625 } else { rng.f32() * 0.1 + 1e-4 };
+    Affine { scale, offset: rng.i32(-200..50) }
+}
+
+/// With many ties for a scale of 1/16, and now and then an awkward value.
+fn values(rng: &mut Rng, len: usize) -> Vec<f32> {
+    let awkward_in = rng.choice([3, 2000, usize::MAX]).unwrap();
+    let value = |_| match (rng.usize(..awkward_in), rng.bool()) {
+        (0, _) => rng.choice(AWKWARD).unwrap(),
+        (_, true) => rng.i32(-600..600) as f32 / 32.0,
+        (_, false) => rng.f32() * 40.0 - 20.0,
+    };
+    (0..len).map(value).collect()
+}
+
+/// Elements that start at any alignment.
+struct Tensor(Vec<u8>, usize, T, Option<Affine>);
+
+impl Tensor {
+    fn random(rng: &mut Rng, data_type: T, len: usize) -> Self {
+        let (start, encoding) = (rng.usize(..8), data_type.is_fixed_point().then(|| encoding(rng)));
+        let mut bytes = vec![0; start + len * data_type.storage().unwrap().size()];
+        rng.fill(&mut bytes);
+        if data_type.is_float() {
+            let quantizer = Quantizer::new(data_type, Rounding::Onnx).unwrap();
+            scalar::quantize(&quantizer, &values(rng, len), Spread::Same(None), &mut bytes[start..]);
+        }
+        Self(bytes, start, data_type, encoding)
+    }
+
+    fn samples(&self) -> Samples<'_> {
+        Samples::new(&self.0[self.1..], self.2, self.3).unwrap()
+    }
+}
+
+#[track_caller]
+fn assert_sums_agree(reference: Samples<'_>, device: Samples<'_>) {
+    let (mut found, mut exact) = (Sums::default(), Sums::default());
+    add_pairs(&mut found, reference, device);
+    scalar::add_pairs(&mut exact, reference, device);
+    let counts = |s: Sums| (s.count, s.non_finite, s.non_finite_reference, s.non_finite_device);
+    assert_eq!(counts(found), counts(exact));
+    assert_eq!((found.reference_min, found.reference_max), (exact.reference_min, exact.reference_max));
+    let (r, t, n) = (exact.reference_squared.sqrt(), exact.device_squared.sqrt(), (exact.count as f64).sqrt());
+    let sums = |s: Sums| {
+        [
+            s.reference,
+            s.device,
+            s.product,
+            s.reference_squared,
+            s.device_squared,
+            s.error_squared,
+            s.error_abs,
+            s.error_max,
+        ]
+    };
+    let sizes = sums(Sums { reference: r * n, device: t * n, product: r * t, ..exact });
+    for ((a, b), size) in sums(found).into_iter().zip(sums(exact)).zip(sizes) {
+        assert!((a - b).abs() <= 1e-6 * size, "{found:?}\n{exact:?}");
+    }
+}
+
+#[test]
+fn the_best_kernel_is_picked() {
+    let best = cfg_select! {
+        target_arch = "x86_64" => if is_x86_feature_detected!("avx2") { "avx2" } else { "scalar" },
+        target_arch = "aarch64" => "neon",
+        _ => "scalar",
+    };
+    assert_eq!(name(), best);
+}
+
+#[test]
+fn sums_agree_for_every_pair_of_types() {
+    let rng = &mut Rng::with_seed(1);
+    for (reference, device) in TYPES.into_iter().flat_map(|a| TYPES.map(|b| (a, b))) {
+        let longest = if reference == T::F32 || device == T::F32 { 5000 } else { 300 };
+        for len in [0, rng.usize(1..20), rng.usize(20..300), rng.usize(longest / 2..longest)] {
+            assert_sums_agree(
+                Tensor::random(rng, reference, len).samples(),
+                Tensor::random(rng, device, len).samples(),
+            );
+        }
+    }
+}
+
+#[test]
+fn sums_survive_overflow_and_underflow_of_f32() {
+    let magnitudes = [0.0, 1e-44, 1e-30, 1e-21, 1e-15, 1.0, 1e18, 1e25, 3e38];
+    let tensor = |size: f32, period: usize| Vec::from_iter((0..100).map(|i| size * (1.0 - (i % period) as f32 * 0.3)));
+    for (r, t) in magnitudes.into_iter().flat_map(|r| magnitudes.map(|t| (r, t))) {
+        assert_sums_agree(Samples::from_f32(&tensor(r, 7)), Samples::from_f32(&tensor(t, 5)));
+        let nearly = Vec::from_iter(tensor(r, 7).iter().map(|value| value * 0.999_999));
+        assert_sums_agree(Samples::from_f32(&tensor(r, 7)), Samples::from_f32(&nearly));
+    }
+}
+
+/// Equal terms round the same way again and again, which is the worst that real tensors do.
+#[test]
+fn sums_of_equal_terms_do_not_drift() {
+    let rng = &mut Rng::with_seed(2);
+    for _ in 0..100 {
+        assert_sums_agree(Samples::from_f32(&[rng.f32(); 2048]), Samples::from_f32(&[rng.f32(); 2048]));
+    }
+}
+
+fn for_each_case(seed: u64, check: impl Fn(&mut Rng, T, usize, Spread<'_>)) {
+    let rng = &mut Rng::with_seed(seed);
+    for (data_type, len) in TYPES.into_iter().flat_map(|data_type| (0..40).map(move |i| (data_type, i * 3))) {
+        let each = Vec::from_iter((0..len).map(|_| encoding(rng)));
+        for spread in [Spread::Same(None), Spread::Same(Some(encoding(rng))), Spread::Each(&each)] {
+            check(rng, data_type, len, spread);
+        }
+    }
+}
+
+#[test]
+fn quantizing_is_bit_exact() {
+    for_each_case(3, |rng, data_type, len, spread| {
+        let rounding = rng.choice([Rounding::Onnx, Rounding::Torch, Rounding::ExecuTorch]).unwrap();
+        let (quantizer, values) = (Quantizer::new(data_type, rounding).unwrap(), values(rng, len));
+        let (mut found, mut exact) =
+            (vec![0; len * quantizer.storage.size() + 1], vec![0; len * quantizer.storage.size()]);
+        quantize(&quantizer, &values, spread, &mut found[1..]);
+        scalar::quantize(&quantizer, &values, spread, &mut exact);
+        assert_eq!(found[1..], exact, "{quantizer:?} {spread:?} {values:?}");
+    });
+}
+
+#[test]
+fn dequantizing_is_bit_exact() {
+    for_each_case(4, |rng, data_type, len, spread| {
+        let (codes, mut found, mut exact) = (Tensor::random(rng, data_type, len), vec![0.0; len], vec![0.0; len]);
+        dequantize(codes.samples(), spread, &mut found);
+        scalar::dequantize(codes.samples(), spread, &mut exact);
+        assert_eq!(format!("{found:?}"), format!("{exact:?}"), "{data_type} {spread:?}");
+    });
+}
+
+#[test]
+fn transposing_moves_the_same_bytes() {
+    let rng = &mut Rng::with_seed(5);
+    for element_size in [1, 2, 4, 8].repeat(40) {
+        let (rows, columns) = (rng.usize(1..200), rng.usize(1..40));
+        let (source_stride, target_stride) = (columns + rng.usize(..3), rows + rng.usize(..3));
+        let matrix = Matrix { rows, columns, source_stride, target_stride, element_size };
+        let mut source = vec![0; ((rows - 1) * source_stride + columns) * element_size];
+        rng.fill(&mut source);
+        let mut found = vec![7; (columns + 1) * target_stride * element_size];
+        let mut exact = found.clone();
+        transpose(matrix, &source, &mut found);
+        scalar::transpose(matrix, &source, &mut exact);
+        assert!(found == exact, "{matrix:?}");
+    }
+}

@@ -1,0 +1,166 @@
+//! NEON, which every 64-bit Arm phone has. Eight lanes are two registers, which also gives each sum
+//! two independent chains.
+
+use core::arch::aarch64::*;
+
+use bytemuck::cast;
+
+use super::{Group, LANES, Simd};
+use crate::model::{Affine, Storage};
+
+#[derive(Clone, Copy)]
+pub(super) struct Native(());
+
+type Floats = [float32x4_t; 2];
+type Rows = [uint8x16_t; 2];
+
+/// Methods that are one instruction on each register.
+macro_rules! on_both_halves {
+    ($(fn $name:ident($($argument:ident),*) = $instruction:ident($($operand:ident),*);)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($argument: Floats),*) -> Floats {
+            // SAFETY: this file is compiled only for targets with NEON.
+            unsafe { [$instruction($($operand[0]),*), $instruction($($operand[1]),*)] }
+        }
+    )*};
+}
+
+impl Simd for Native {
+    const NAME: &str = "neon";
+    type Floats = Floats;
+    type Rows = Rows;
+
+    #[inline(always)]
+    fn detect() -> Option<Self> {
+        Some(Self(()))
+    }
+
+    #[inline(always)]
+    fn run<T>(self, kernel: impl FnOnce() -> T) -> T {
+        kernel()
+    }
+
+    /// Left to the hardware, since no phone was at hand to show that a hint helps.
+    #[inline(always)]
+    fn prefetch(self, _: *const u8) {}
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> Floats {
+        // SAFETY: the target has NEON.
+        [unsafe { vdupq_n_f32(value) }; 2]
+    }
+
+    #[inline(always)]
+    fn encodings(self, encodings: &[Affine; LANES]) -> (Floats, Floats) {
+        let scales = encodings.map(|encoding| encoding.scale);
+        let offsets = encodings.map(|encoding| encoding.offset as f32);
+        (self.load::<4>(Storage::F32, &cast(scales)), self.load::<4>(Storage::F32, &cast(offsets)))
+    }
+
+    #[inline(always)]
+    fn load<const SIZE: usize>(self, storage: Storage, group: &Group<SIZE>) -> Floats {
+        let at = group.as_ptr().cast::<u8>();
+        // SAFETY: the target has NEON, and each arm reads `8 * SIZE` bytes, at any alignment.
+        unsafe {
+            let words = match (SIZE, storage) {
+                (1, Storage::U8) => vmovl_u8(vld1_u8(at)),
+                (1, _) => vreinterpretq_u16_s16(vmovl_s8(vld1_s8(at.cast()))),
+                (2, _) => vreinterpretq_u16_u8(vld1q_u8(at)),
+                (4, _) => return [vreinterpretq_f32_u8(vld1q_u8(at)), vreinterpretq_f32_u8(vld1q_u8(at.add(16)))],
+                _ => return self.splat(f32::NAN),
+            };
+            [widen(storage, vget_low_u16(words)), widen(storage, vget_high_u16(words))]
+        }
+    }
+
+    #[inline(always)]
+    fn store<const SIZE: usize>(self, storage: Storage, [low, high]: Floats, group: &mut Group<SIZE>) {
+        let at = group.as_mut_ptr().cast::<u8>();
+        // SAFETY: the target has NEON, and each arm writes `8 * SIZE` bytes, at any alignment.
+        unsafe {
+            let words = match storage {
+                Storage::F16 => vreinterpretq_u16_f16(vcombine_f16(vcvt_f16_f32(low), vcvt_f16_f32(high))),
+                _ => vuzp1q_u16(vreinterpretq_u16_s32(vcvtq_s32_f32(low)), vreinterpretq_u16_s32(vcvtq_s32_f32(high))),
+            };
+            match SIZE {
+                1 => vst1_u8(at, vmovn_u16(words)),
+                2 => vst1q_u8(at, vreinterpretq_u8_u16(words)),
+                4 => at.cast::<Floats>().write_unaligned([low, high]),
+                _ => {}
+            }
+        }
+    }
+
+    on_both_halves! {
+        fn add(a, b) = vaddq_f32(a, b);
+        fn sub(a, b) = vsubq_f32(a, b);
+        fn mul(a, b) = vmulq_f32(a, b);
+        fn div(a, b) = vdivq_f32(a, b);
+        fn min(a, b) = vminnmq_f32(a, b);
+        fn max(a, b) = vmaxnmq_f32(a, b);
+        fn distance(a, b) = vabdq_f32(a, b);
+        fn mul_add(a, b, sum) = vfmaq_f32(sum, a, b);
+        fn round(values) = vrndnq_f32(values);
+    }
+
+    #[inline(always)]
+    fn total(self, [low, high]: Floats) -> f64 {
+        // SAFETY: the target has NEON.
+        unsafe {
+            let pairs = |four| vaddq_f64(vcvt_f64_f32(vget_low_f32(four)), vcvt_high_f64_f32(four));
+            vaddvq_f64(vaddq_f64(pairs(low), pairs(high)))
+        }
+    }
+
+    #[inline(always)]
+    fn greatest(self, [low, high]: Floats) -> f32 {
+        // SAFETY: the target has NEON.
+        unsafe { vmaxvq_f32(vmaxq_f32(low, high)) }
+    }
+
+    #[inline(always)]
+    fn load_rows(self, first: &[u8; 16], second: &[u8; 16]) -> Rows {
+        // SAFETY: the target has NEON, and each load reads the 16 bytes of its array.
+        unsafe { [vld1q_u8(first.as_ptr()), vld1q_u8(second.as_ptr())] }
+    }
+
+    #[inline(always)]
+    fn store_rows(self, rows: Rows, bytes: &mut [u8; 32]) {
+        // SAFETY: both types are 32 plain bytes.
+        unsafe { bytes.as_mut_ptr().cast::<Rows>().write_unaligned(rows) }
+    }
+
+    #[inline(always)]
+    fn zip<const SIZE: usize>(self, a: Rows, b: Rows) -> [Rows; 2] {
+        let (first, second) = (zip::<SIZE>(a[0], b[0]), zip::<SIZE>(a[1], b[1]));
+        [[first[0], second[0]], [first[1], second[1]]]
+    }
+}
+
+/// Four elements of up to 16 bits as floats.
+#[inline(always)]
+fn widen(storage: Storage, words: uint16x4_t) -> float32x4_t {
+    // SAFETY: the target has NEON.
+    unsafe {
+        match storage {
+            Storage::F16 => vcvt_f32_f16(vreinterpret_f16_u16(words)),
+            Storage::BF16 => vreinterpretq_f32_u32(vshll_n_u16::<16>(words)),
+            Storage::U8 | Storage::U16 => vcvtq_f32_u32(vmovl_u16(words)),
+            _ => vcvtq_f32_s32(vmovl_s16(vreinterpret_s16_u16(words))),
+        }
+    }
+}
+
+#[inline(always)]
+fn zip<const SIZE: usize>(a: uint8x16_t, b: uint8x16_t) -> [uint8x16_t; 2] {
+    // SAFETY: the target has NEON.
+    unsafe {
+        let (a16, b16) = (vreinterpretq_u16_u8(a), vreinterpretq_u16_u8(b));
+        let (a32, b32) = (vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b));
+        match SIZE {
+            1 => [vzip1q_u8(a, b), vzip2q_u8(a, b)],
+            2 => [vreinterpretq_u8_u16(vzip1q_u16(a16, b16)), vreinterpretq_u8_u16(vzip2q_u16(a16, b16))],
+            _ => [vreinterpretq_u8_u32(vzip1q_u32(a32, b32)), vreinterpretq_u8_u32(vzip2q_u32(a32, b32))],
+        }
+    }
+}
