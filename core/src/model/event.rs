@@ -72,6 +72,10 @@ impl EventKind {
     pub const OPERATOR_CYCLES: Self = Self(3003);
     /// The graph on the NPU, inside [`NPU_RUNTIME`](Self::NPU_RUNTIME).
     pub const ACCELERATOR: Self = Self(3004);
+    /// Getting the NPU's fast memory. It is no part of the nested times.
+    pub const VTCM_ACQUIRE: Self = Self(3010);
+    /// Powering on the vector and matrix units, which can take longer than the run it is logged in.
+    pub const POWER_ON: Self = Self(3011);
     /// [`ACCELERATOR`](Self::ACCELERATOR) without its waits.
     pub const COMPUTE: Self = Self(3012);
     /// How long an operator waited for the scheduler, at the linting level.
@@ -94,8 +98,8 @@ impl EventKind {
             ("Accelerator (execute excluding wait) time", EventKind::COMPUTE),
             ("Accelerator (critical path execute) time (cycles)", EventKind::CRITICAL_PATH),
             ("Num times yield occured", EventKind(3009)),
-            ("Time for initial VTCM acquire", EventKind(3010)),
-            ("Time for HVX + HMX power on and acquire", EventKind(3011)),
+            ("Time for initial VTCM acquire", EventKind::VTCM_ACQUIRE),
+            ("Time for HVX + HMX power on and acquire", EventKind::POWER_ON),
             ("Wait (Scheduler) time", EventKind::WAIT),
             ("Overlap time", EventKind(5002)),
             ("Overlap (wait) time", EventKind(5003)),

@@ -13,8 +13,8 @@ use super::stats::{Stats, serialize_unit};
 use crate::graph::{OpId, Origin};
 use crate::load::profile::{Label, detail};
 
-/// Below this share an operator's regimes do not move the whole.
-const SHARE_THAT_MATTERS: f64 = 0.01;
+/// An operator's regimes are reported when they lie this share of all work apart.
+const SHARE_THAT_MATTERS: f64 = 0.03;
 /// More than anyone reads, and few enough to search.
 const MOST_OVERLAPS: usize = 20;
 /// Below this many values, starting threads costs more than it saves.
@@ -152,9 +152,20 @@ impl GraphCost {
         for op in &mut self.ops {
             op.share = op.cycles.mean / work;
             op.path_share = op.path_cycles().filter(|_| path > 0.0).map(|cycles| cycles / path);
-            op.regimes = if op.share >= SHARE_THAT_MATTERS { Regimes::find(&op.values) } else { None };
+            let matters = |swing: f64| swing >= SHARE_THAT_MATTERS * work;
+            let regimes = matters(op.cycles.max - op.cycles.min).then(|| Regimes::find(&op.values)).flatten();
+            op.regimes = regimes.filter(|regimes| matters(regimes.slow - regimes.fast));
         }
         self.ops.sort_by(|a, b| b.path_share.unwrap_or(b.share).total_cmp(&a.path_share.unwrap_or(a.share)));
+    }
+
+    /// For each operator that carries others' cycles, their names.
+    pub(super) fn fused_groups(&self) -> HashMap<&str, Vec<&str>> {
+        let mut groups = HashMap::<&str, Vec<&str>>::default();
+        for (op, carrier) in self.ops.iter().filter_map(|op| Some((op, op.fused_into.as_ref()?))) {
+            groups.entry(carrier).or_default().push(&op.name);
+        }
+        groups
     }
 
     /// Once the operators have their types.

@@ -21,7 +21,7 @@ impl Profile {
         };
         report.say(Tone::Headline, self.headline(graph));
         let details = [
-            graph.ops.first().and_then(|op| op.origin.as_ref()).map(|origin| format!("It comes from {origin}.")),
+            graph.about_the_costliest(),
             self.partitions(graph),
             graph.steady_state(),
             self.start_up(Some(graph)),
@@ -133,6 +133,15 @@ impl GraphCost {
         self.latency_us.map_or_else(|| self.ops.iter().map(|op| op.cycles.mean).sum(), |latency| latency.median)
     }
 
+    fn about_the_costliest(&self) -> Option<String> {
+        let op = self.ops.first()?;
+        let fused = self.fused_groups().remove(op.name.as_str());
+        joined([
+            fused.map(|names| format!("That includes {}, fused into it.", listed(names, 3))),
+            op.origin.as_ref().map(|origin| format!("It comes from {origin}.")),
+        ])
+    }
+
     fn steady_state(&self) -> Option<String> {
         let latency = self.latency_us?;
         let after = if self.warmup > 0 { format!(" after a warm-up of {}", self.warmup) } else { String::new() };
@@ -153,8 +162,13 @@ impl GraphCost {
         let mut parts: Vec<_> = self.overhead.iter().filter(|part| part.share >= 0.005).collect();
         parts.sort_by(|a, b| b.us.total_cmp(&a.us));
         let is_mostly_overhead = self.overhead.iter().any(|part| part.part == latency::COMPUTE && part.share < 0.5);
-        let advice =
-            if is_mostly_overhead { " Most of it is overhead, which faster operators will not shorten." } else { "" };
+        let advice = match (is_mostly_overhead, self.ops.is_empty()) {
+            (false, _) => "",
+            (true, true) => " Most of it is overhead, which faster operators will not shorten.",
+            (true, false) => {
+                " Most of it is overhead, but measuring operators adds to that: confirm at the basic level."
+            }
+        };
         let shown =
             parts.iter().map(|part| format!("{} {} ({})", part.description, duration(part.us), percent(part.share)));
         (parts.len() > 1).then(|| format!("The time goes to {}.{advice}", listed(shown, usize::MAX)))
@@ -183,8 +197,8 @@ impl GraphCost {
             format!("{what} takes {fast} in {} and {slow} in {}", counted(regimes.fast_runs, "run"), regimes.slow_runs)
         };
         let whole = self.regimes.map(|regimes| spelled("an inference", regimes, Unit::Microseconds));
-        let example =
-            whole.or_else(|| self.ops.iter().find_map(|op| Some(spelled(&op.name, op.regimes?, self.unit))))?;
+        let operator = self.ops.iter().find_map(|op| Some(spelled(&op.name, op.regimes?, self.unit)));
+        let example = whole.into_iter().chain(operator).reduce(|whole, operator| format!("{whole}; {operator}"))?;
         Some(format!(
             "The runs fall into two regimes: {example}. A mean describes neither. A change of clock is the likely \
              cause: fix the performance profile, let the device cool, and measure again."

@@ -1,6 +1,7 @@
 //! Where the time goes, and what changed between two profiles.
 
 mod cost;
+mod critical;
 mod describe;
 pub(crate) mod diff;
 mod latency;

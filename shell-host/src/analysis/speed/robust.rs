@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::critical;
 use super::stats::sorted;
 use crate::render::Real;
 
@@ -59,7 +60,7 @@ impl Change {
         let pairs = Pairs { base: logs(&base), new: logs(&new) };
         let count = base.len() * new.len();
         let shift = if count == 0 { 0.0 } else { pairs.ranked((count - 1) / 2).midpoint(pairs.ranked(count / 2)) };
-        let (low, high) = match rank::pairs_outside(base.len(), new.len(), alpha) {
+        let (low, high) = match critical::pairs_outside(base.len(), new.len(), alpha) {
             Some(outside) => (pairs.ranked(outside), pairs.ranked(count - 1 - outside)),
             None => pairs.normal_interval(shift, alpha),
         };
@@ -117,72 +118,10 @@ impl Pairs {
             let (count, mean) = (logs.len() as f64, logs.iter().sum::<f64>() / logs.len() as f64);
             logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))
         };
-        let reach =
-            student::quantile(freedom, alpha) * (variance_of_mean(&self.base) + variance_of_mean(&self.new)).sqrt();
+        let reach = critical::student_quantile(freedom, alpha)
+            * (variance_of_mean(&self.base) + variance_of_mean(&self.new)).sqrt();
         ((shift - reach).min(self.ranked(0)), (shift + reach).max(self.ranked(self.base.len() * self.new.len() - 1)))
     }
-}
-
-/// The distribution of Mann and Whitney's statistic.
-mod rank {
-    /// Past this many pairs the normal curve is close, and errs on the wide side.
-    const MOST_PAIRS_COUNTED: usize = 2500;
-
-    /// How many of the ordered pairs lie beyond each end of the interval; `None` if even their whole
-    /// range is too likely to miss.
-    pub(super) fn pairs_outside(base: usize, new: usize, alpha: f64) -> Option<usize> {
-        let pairs = base * new;
-        if pairs > MOST_PAIRS_COUNTED {
-            let deviation = (pairs as f64 * (base + new + 1) as f64 / 12.0).sqrt();
-            let sigmas = super::solve(|sigmas| libm::erfc(sigmas / std::f64::consts::SQRT_2) <= alpha);
-            let outside = pairs as f64 / 2.0 - 0.5 - sigmas * deviation;
-            return (outside >= 0.0).then_some(outside as usize);
-        }
-        // The orderings with each count of inverted pairs are the coefficients of a Gaussian binomial.
-        let (few, many) = (base.min(new), base.max(new));
-        let (mut orderings, mut all) = (vec![0i128; pairs / 2 + 1], 1.0);
-        orderings[0] = 1;
-        for step in 1..=few {
-            (many + step..orderings.len()).rev().for_each(|count| orderings[count] -= orderings[count - many - step]);
-            (step..orderings.len()).for_each(|count| orderings[count] += orderings[count - step]);
-            all *= (many + step) as f64 / step as f64;
-        }
-        let mut tail = 0.0;
-        let is_rare = |count: &&i128| {
-            tail += **count as f64 / all;
-            tail <= alpha / 2.0
-        };
-        orderings.iter().take_while(is_rare).count().checked_sub(1)
-    }
-}
-
-mod student {
-    /// The size that Student's t passes with a chance of `alpha`.
-    pub(super) fn quantile(freedom: usize, alpha: f64) -> f64 {
-        super::solve(|size| chance_within(size, freedom) >= 1.0 - alpha)
-    }
-
-    /// The finite series for whole degrees of freedom.
-    fn chance_within(size: f64, freedom: usize) -> f64 {
-        let angle = (size / (freedom as f64).sqrt()).atan();
-        let (sin, cos) = angle.sin_cos();
-        let (mut term, mut sum) = (if freedom.is_multiple_of(2) { 1.0 } else { cos }, 0.0);
-        for power in (freedom % 2..freedom.saturating_sub(1)).step_by(2) {
-            sum += term;
-            term *= cos * cos * (power + 1) as f64 / (power + 2) as f64;
-        }
-        if freedom.is_multiple_of(2) { sin * sum } else { (angle + sin * sum) * std::f64::consts::FRAC_2_PI }
-    }
-}
-
-/// The least positive number that is large enough.
-fn solve(is_enough: impl Fn(f64) -> bool) -> f64 {
-    let (mut low, mut high) = (0.0, 1e12);
-    for _ in 0..80 {
-        let middle = f64::midpoint(low, high);
-        if is_enough(middle) { high = middle } else { low = middle }
-    }
-    high
 }
 
 #[cfg(test)]
@@ -200,10 +139,10 @@ mod tests {
             (20, 20, Some(127)),
         ];
         for (base, new, outside) in ranks {
-            assert_eq!(rank::pairs_outside(base, new, 0.05), outside, "{base} and {new}");
+            assert_eq!(critical::pairs_outside(base, new, 0.05), outside, "{base} and {new}");
         }
         for (freedom, size) in [(1, 12.706), (2, 4.303), (3, 3.182), (4, 2.776), (9, 2.262)] {
-            assert!((student::quantile(freedom, 0.05) - size).abs() < 1e-3, "{freedom}");
+            assert!((critical::student_quantile(freedom, 0.05) - size).abs() < 1e-3, "{freedom}");
         }
         let hundred: Vec<f64> = (1..=100).map(f64::from).collect();
         assert_eq!(median(&hundred), Estimate { value: 50.5, low: 40.0, high: 61.0 });

@@ -6,6 +6,7 @@ use super::stats::unit_name;
 use super::{GraphCost, OpCost, Profile};
 use crate::load::profile::detail;
 use crate::render::{Cell, Report, Table, Tone};
+use crate::text::listed;
 
 /// The rows that a terminal shows of each table, over all graphs.
 const BRIEF_OPERATORS: usize = 15;
@@ -85,7 +86,10 @@ fn operator_table(graphs: &[&GraphCost]) -> Table {
     let titles = ["graph", "operator", "type", "critical path", cost, "share", "p90", "p99"];
     let titles = titles.into_iter().chain(extras.iter().map(|extra| extra.0)).chain(["note"]).chain(exported);
     let mut table = Table::new("Operators", titles).export_only(&exported);
-    for (graph, op) in ops() {
+    let groups: Vec<_> = graphs.iter().map(|graph| graph.fused_groups()).collect();
+    for (graph, op, fused) in
+        graphs.iter().zip(&groups).flat_map(|(graph, fused)| graph.ops.iter().map(move |op| (graph, op, fused)))
+    {
         let (stats, cost) = (op.cycles, |value| cost_cell(value, graph.unit));
         let names = [graph.name.as_str().into(), op.name.as_str().into(), op.kind.as_deref().into()];
         let figures = [
@@ -95,8 +99,11 @@ fn operator_table(graphs: &[&GraphCost]) -> Table {
             cost(stats.p90),
             cost(stats.p99),
         ];
-        let about =
-            [note(op, graph.unit), op.op_id.map(|id| Cell::Integer(id.into())).into(), unit_name(graph.unit).into()];
+        let about = [
+            note(op, graph.unit, fused.get(op.name.as_str())),
+            op.op_id.map(|id| Cell::Integer(id.into())).into(),
+            unit_name(graph.unit).into(),
+        ];
         let spread = [stats.count as f64, stats.mean, stats.stddev, stats.min, stats.max].map(Cell::Real);
         let extras = extras.iter().map(|(_, cell)| cell(op).into());
         table.row(names.into_iter().chain(figures).chain(extras).chain(about).chain(spread));
@@ -107,11 +114,14 @@ fn operator_table(graphs: &[&GraphCost]) -> Table {
     by_graph(table, graphs).brief(brief(graphs, |graph| graph.ops.len(), BRIEF_OPERATORS))
 }
 
-fn note(op: &OpCost, unit: Unit) -> Cell {
-    match &op.fused_into {
-        Some(partner) => Cell::Marked(Tone::Aside, format!("fused → {partner}")),
-        None if op.is_free() && unit == Unit::Cycles => Cell::Marked(Tone::Aside, "fused or removed".into()),
-        None => op.regimes.map(|_| Cell::Marked(Tone::Warning, "two regimes".into())).into(),
+fn note(op: &OpCost, unit: Unit, carried: Option<&Vec<&str>>) -> Cell {
+    let aside = |text| Cell::Marked(Tone::Aside, text);
+    match (&op.fused_into, carried) {
+        _ if op.regimes.is_some() => Cell::Marked(Tone::Warning, "two regimes".into()),
+        (Some(partner), _) => aside(format!("fused → {partner}")),
+        (_, Some(names)) => aside(format!("includes {}", listed(names, 2))),
+        _ if op.is_free() && unit == Unit::Cycles => aside("fused or removed".into()),
+        _ => Cell::Empty,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where the time goes, and what changed.
 
+mod diff;
 mod profile;
 
 use crate::error::{Exit, Result};
@@ -7,12 +8,14 @@ use crate::error::{Exit, Result};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Profile(profile::Profile),
+    Diff(diff::Diff),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
             Self::Profile(command) => command.run(),
+            Self::Diff(command) => command.run(),
         }
     }
 }

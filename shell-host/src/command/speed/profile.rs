@@ -4,7 +4,7 @@ use crate::analysis::speed;
 use crate::error::{Exit, Result};
 use crate::load;
 use crate::load::model::GraphFiles;
-use crate::render::{Output, Report, Tone};
+use crate::render::{Format, Output, Report, Tone, trace};
 
 /// Show where the time goes: each operator's cost, the latency and the overhead
 #[derive(clap::Args)]
@@ -33,6 +33,7 @@ impl Profile {
         profile.tabulate(&mut report);
         profile.caveats(&mut report);
         profile.next_step().into_iter().for_each(|step| report.say(Tone::Aside, step));
+        report.offer(Format::Trace, |out| trace::write(&recordings, out));
         self.output.emit(&report)?;
         Ok(Exit::Done)
     }

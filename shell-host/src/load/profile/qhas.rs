@@ -145,7 +145,7 @@ impl NodeRow {
             ("VTCM write", self.vtcm_write),
         ];
         // Version 0.1 gives a node no type, and makes its table of types from the nodes' names.
-        let stem = self.qnn_op.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+        let stem = self.qnn_op.split('_').next().unwrap_or_default();
         Node {
             kind: self.qnn_op_type.or_else(|| types.get(stem).cloned()),
             name: self.qnn_op,
