@@ -42,7 +42,9 @@ def build_model(rng: np.random.Generator) -> tuple[onnx.ModelProto, list[str]]:
     layers: list[str] = []
 
     def layer(kind: str, name: str, inputs: list[str], relu: bool = False, **attributes: Any) -> str:
-        nodes.append(helper.make_node(kind, inputs, [f"{name}_linear" if relu else name], f"{name}_{kind}", **attributes))
+        nodes.append(
+            helper.make_node(kind, inputs, [f"{name}_linear" if relu else name], f"{name}_{kind}", **attributes)
+        )
         if relu:
             nodes.append(helper.make_node("Relu", [f"{name}_linear"], [name], f"{name}_Relu"))
         layers.append(name)

@@ -24,7 +24,16 @@ Tensor = NDArray[np.float32]
 
 SIZE = 224
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-CALIBRATION_PHOTOS = ("astronaut", "hubble_deep_field", "immunohistochemistry", "retina", "camera", "coins", "brick", "grass")
+CALIBRATION_PHOTOS = (
+    "astronaut",
+    "hubble_deep_field",
+    "immunohistochemistry",
+    "retina",
+    "camera",
+    "coins",
+    "brick",
+    "grass",
+)
 TEST_PHOTOS = ("chelsea", "coffee", "rocket", "clock")
 
 
@@ -57,7 +66,9 @@ class Builder:
         x = self.conv(source, f"{scope}/conv1", f"{module}.conv1", f"{module}.bn1", stride)
         x = self.conv(self.node("Relu", f"{scope}/act1", [x]), f"{scope}/conv2", f"{module}.conv2", f"{module}.bn2", 1)
         if stride == 2:
-            source = self.conv(source, f"{scope}/downsample/downsample.0", f"{module}.downsample.0", f"{module}.downsample.1", 2)
+            source = self.conv(
+                source, f"{scope}/downsample/downsample.0", f"{module}.downsample.0", f"{module}.downsample.1", 2
+            )
         return self.node("Relu", f"{scope}/act2", [self.node("Add", scope, [x, source])])
 
 

@@ -23,7 +23,12 @@ def pooled(seed, stages, width, size):
     x, channels, (h, w) = net.input("image", [1, 3, *size]), 3, size
     for i in range(1, stages + 1):
         x = net.conv(net.conv(x, f"s{i}_a", channels, width * i), f"s{i}_b", width * i, width * i)
-        x, channels, h, w = net.op("MaxPool", [x], f"s{i}_max", kernel_shape=[2, 2], strides=[2, 2]), width * i, h // 2, w // 2
+        x, channels, h, w = (
+            net.op("MaxPool", [x], f"s{i}_max", kernel_shape=[2, 2], strides=[2, 2]),
+            width * i,
+            h // 2,
+            w // 2,
+        )
     x = net.dense(net.reshape(x, "flat", [1, channels * h * w]), "hidden", channels * h * w, 48)
     return net.model(net.dense(x, "logits", 48, 16, relu=False))
 
@@ -32,7 +37,14 @@ def unet(seed, width, size):
     net = models.Net(seed)
     top = net.conv(net.conv(net.input("image", [1, 3, *size]), "enc1", 3, width), "enc2", width, width)
     low = net.conv(net.conv(top, "down", width, 2 * width, stride=2), "mid", 2 * width, 2 * width)
-    up = net.op("Resize", [net.conv(low, "narrow", 2 * width, width, k=1), "", net.constant("by", [1, 1, 2, 2])], "up", mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+    up = net.op(
+        "Resize",
+        [net.conv(low, "narrow", 2 * width, width, k=1), "", net.constant("by", [1, 1, 2, 2])],
+        "up",
+        mode="nearest",
+        coordinate_transformation_mode="asymmetric",
+        nearest_mode="floor",
+    )
     x = net.conv(net.op("Concat", [top, up], "join", axis=1), "dec1", 2 * width, width)
     return net.model(net.op("Sigmoid", [net.conv(x, "head", width, 4, k=1, relu=False)], "mask"))
 
@@ -68,7 +80,9 @@ def draw(rng: np.random.Generator, seed):
         "cnn": lambda: models.plain_cnn(seed, depth=pick(3, 5, 8, 12, 18), width=pick(6, 8, 12, 16), size=size),
         "residual": lambda: models.residual_cnn(seed, blocks=pick(1, 2, 4), width=pick(6, 8, 12), size=size),
         "mlp": lambda: models.mlp(seed, depth=pick(3, 6, 10), width=pick(32, 64, 96), rows=pick(1, 4, 8, 16)),
-        "transformer": lambda: models.transformer(seed, blocks=pick(1, 2, 3), tokens=pick(8, 12, 24), width=pick(16, 32, 48), heads=pick(2, 4)),
+        "transformer": lambda: models.transformer(
+            seed, blocks=pick(1, 2, 3), tokens=pick(8, 12, 24), width=pick(16, 32, 48), heads=pick(2, 4)
+        ),
         "mobile": lambda: mobile(seed, pick(1, 2, 3), pick(8, 12), size),
         "pooled": lambda: pooled(seed, pick(1, 2), pick(6, 8), size),
         "unet": lambda: unet(seed, pick(6, 8), size),

@@ -28,7 +28,15 @@ PRECISIONS = {
     "a16w4": {"activations": "QUInt16", "weights": "QInt4", "per_channel": True},
 }
 PRECISION_ODDS = [0.42, 0.16, 0.26, 0.1, 0.06]
-CAUSE_ODDS = {"none": 0.28, "clipping": 0.2, "coarse_step": 0.18, "weight_scale": 0.22, "layout": 0.04, "input_zero_point": 0.05, "reference_nan": 0.03}
+CAUSE_ODDS = {
+    "none": 0.28,
+    "clipping": 0.2,
+    "coarse_step": 0.18,
+    "weight_scale": 0.22,
+    "layout": 0.04,
+    "input_zero_point": 0.05,
+    "reference_nan": 0.03,
+}
 WEIGHTED = ("Conv", "Gemm", "MatMul", "LayerNormalization")
 
 
@@ -56,11 +64,22 @@ def make(folder, seed):
         "coarse_step": rng.choice([6, 10, 16, 24, 48, 100]) * widening / rng.choice([1, 1 if widening == 1 else 4]),
         "weight_scale": rng.choice([0.3, 0.5, 0.7, 0.85, 1.15, 1.3, 1.6, 2.5]),
     }.get(cause)
-    culprit = {"none": None, "layout": None, "input_zero_point": model.graph.input[0].name}.get(cause, str(rng.choice(places(model, cause))))
+    culprit = {"none": None, "layout": None, "input_zero_point": model.graph.input[0].name}.get(
+        cause, str(rng.choice(places(model, cause)))
+    )
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         case = Path(scratch, "case")
-        layerwise.build(case, model, seed, cause, culprit, factor and float(factor), channels_last=bool(rng.random() < 0.15), **PRECISIONS[precision])
+        layerwise.build(
+            case,
+            model,
+            seed,
+            cause,
+            culprit,
+            factor and float(factor),
+            channels_last=bool(rng.random() < 0.15),
+            **PRECISIONS[precision],
+        )
         truth = json.loads((case / "truth.json").read_text()) | {"family": family, "precision": str(precision)}
         (case / "truth.json").write_text(json.dumps(truth, indent=1))
         shutil.move(case, folder / f"case_{seed}")

@@ -19,7 +19,11 @@ def compare(program, case, graph):
 
 def is_right(truth, verdict):
     # A healthy model with channels-last outputs is the `layout` case, whichever was planted.
-    cause = "layout" if truth["cause"] == "none" and truth["device_layout"] == "nhwc" and verdict["cause"] == "layout" else truth["cause"]
+    cause = (
+        "layout"
+        if truth["cause"] == "none" and truth["device_layout"] == "nhwc" and verdict["cause"] == "layout"
+        else truth["cause"]
+    )
     if cause == "layout" and verdict["cause"] == "none" and truth.get("family") in ("mlp", "gated", "smooth"):
         return True  # No output has four dimensions, so nothing was planted.
     return (verdict["culprit"], verdict["cause"]) == (truth["culprit"], cause)
@@ -47,7 +51,9 @@ def main():
     for cause, count in sorted(cases.items()):
         print(f"{cause:18} {right[cause]:3} of {count}")
     healthy = cases["none"] + cases["layout"]
-    print(f"right: {right.total()} of {cases.total()}; healthy blamed: {blamed} of {healthy}; with a second finding: {extra}")
+    print(
+        f"right: {right.total()} of {cases.total()}; healthy blamed: {blamed} of {healthy}; with a second finding: {extra}"
+    )
     sys.exit(right.total() < 0.92 * cases.total() or 20 * blamed > healthy)
 
 

@@ -29,6 +29,11 @@ pub(crate) enum Command {
     Running(running::Command),
     #[command(flatten)]
     Convert(convert::Command),
+    /// Print a script that completes qnnscope's commands and flags in a shell
+    #[command(
+        after_help = "Example:\n  qnnscope completions bash > ~/.local/share/bash-completion/completions/qnnscope"
+    )]
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -41,6 +46,31 @@ impl Command {
             Self::Log(command) => command.run(),
             Self::Running(command) => command.run(),
             Self::Convert(command) => command.run(),
+            Self::Completions { shell } => completions(shell),
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+    // The generator panics on a closed pipe, and offers hidden commands too.
+    let all = <Command as clap::CommandFactory>::command();
+    let mut shown = clap::Command::new("qnnscope")
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned());
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut shown, "qnnscope", &mut script);
+    crate::render::printed(std::io::Write::write_all(&mut std::io::stdout(), &script))?;
+    Ok(Exit::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        let all = <super::Command as clap::CommandFactory>::command();
+        all.clone().debug_assert();
+        for command in all.get_subcommands().filter(|command| !command.is_hide_set()) {
+            let (name, examples) = (command.get_name(), command.get_after_help().map(ToString::to_string));
+            assert!(examples.is_some_and(|examples| examples.contains(&format!("qnnscope {name}"))), "{name}");
         }
     }
 }

@@ -14,6 +14,6 @@ mod xlsx;
 
 pub(crate) use file::{WholeFile, write_whole};
 pub(crate) use json::Real;
-pub(crate) use output::{Format, Output};
+pub(crate) use output::{Format, Output, printed};
 pub(crate) use report::{Cell, Report, Table, Tone};
 pub(crate) use terminal::{print_error, print_note};

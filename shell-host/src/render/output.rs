@@ -94,10 +94,7 @@ impl Output {
             files.push(file);
         }
         files.into_iter().try_for_each(WholeFile::commit)?;
-        match self.print(report) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-            printed => printed.in_file(Path::new("standard output"))?,
-        }
+        printed(self.print(report))?;
         if !self.json {
             self.targets.iter().for_each(|target| print_note(format_args!("Wrote {}", target.path.display())));
         }
@@ -111,6 +108,14 @@ impl Output {
         let mut out = io::BufWriter::new(anstream::stdout().lock());
         terminal::write(report, self.all, &mut out)?;
         out.flush()
+    }
+}
+
+/// A reader that has gone, as `head` does, is no failure.
+pub(crate) fn printed(result: io::Result<()>) -> Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.in_file(Path::new("standard output")),
     }
 }
 
