@@ -40,6 +40,17 @@ fn faults_in_a_chain_are_placed() {
 }
 
 #[test]
+fn a_scale_that_is_not_finite_is_a_finding_however_it_is_written() {
+    for scale in ["NaN", "-Infinity", "null", "\"inf\""] {
+        assert_eq!(
+            findings(graph_json(&[("x", Some(0.125))], &[]).replace("0.125", scale)),
+            ["bad-scale at x"],
+            "{scale}"
+        );
+    }
+}
+
+#[test]
 fn boxes_and_scores_should_not_be_concatenated() {
     let tensors = [("boxes", Some(2.5)), ("scores", Some(1.0 / 255.0)), ("y", Some(2.5))];
     let joined = |kind| findings(graph_json(&tensors, &[(kind, &["boxes", "scores"], "y")]));

@@ -4,6 +4,7 @@ use qnnscope_core::format::model::context_binary::{GraphBuild, GraphMemory};
 use qnnscope_core::model::{Affine, DataType, Role, Shape, Version};
 use serde::Deserialize;
 
+use super::python_json::{self, Number};
 use super::{Context, ContextGraph, Model, context};
 use crate::error::{InFile, Result};
 use crate::graph::Tensor;
@@ -95,12 +96,12 @@ struct QuantizeParams {
 
 #[derive(Deserialize)]
 struct ScaleOffset {
-    scale: f32,
+    scale: Number,
     offset: i32,
 }
 
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
-    let Versioned::<Info> { info } = input.json()?;
+    let Versioned::<Info> { info } = python_json::parse(&input.text(), &input.path)?;
     let version = |text: &str| Version::parse(text).unwrap_or_default();
     let graphs = info.graphs.into_iter().map(|graph| graph.info.into_graph());
     let context = Context {
@@ -158,7 +159,10 @@ impl TensorInfo {
     fn into_tensor(self, role: Role) -> qnnscope_core::Result<Tensor> {
         let unknown = qnnscope_core::Error::Invalid { what: "a tensor's dataType is not one of QNN's" };
         let data_type = DataType::from_name(&self.data_type).ok_or(unknown)?;
-        let affine = self.quantize_params.scale_offset.map(|ScaleOffset { scale, offset }| Affine { scale, offset });
+        let affine = self
+            .quantize_params
+            .scale_offset
+            .map(|ScaleOffset { scale, offset }| Affine { scale: scale.0 as f32, offset });
         Ok(context::port(&self.name, role, data_type, Shape::new(self.dimensions)?, affine))
     }
 }

@@ -48,7 +48,10 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
 /// The version is told by the section's shape: files written by hand state none, or the wrong one.
 fn section(section: &Value) -> Parsed<Vec<(String, Parsed<Coded>)>> {
     let listed = |(index, entry): (usize, &Value)| {
-        let name = entry["name"].as_str().ok_or(format!("entry {} has no name", index + 1))?;
+        let name = entry["name"]
+            .as_str()
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| format!("entry {} has no name", index + 1))?;
         Ok((name.to_owned(), if entry.get("output_dtype").is_some() { version_2(entry) } else { version_1(entry) }))
     };
     match section {
@@ -192,7 +195,7 @@ fn is_set(flag: &Value) -> bool {
 }
 
 fn as_number(value: &Value, key: &str) -> Parsed<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).ok_or_else(|| format!("its {key} is not a number"))
+    python_json::Number::from_value(value).ok_or_else(|| format!("its {key} is not a number"))
 }
 
 fn number(entry: &Value, key: &str) -> Parsed<Option<f64>> {

@@ -5,6 +5,7 @@ use qnnscope_core::model::{Affine, DataType, Role, Shape};
 use serde::Deserialize;
 
 use super::Model;
+use super::python_json::{self, Number};
 use crate::error::{InFile, Result};
 use crate::graph::{Encoding, Granularity, Graph, Op, Tensor};
 use crate::load::Input;
@@ -48,9 +49,9 @@ struct QuantParams {
 #[derive(Deserialize)]
 struct ScaleOffset {
     bitwidth: Option<u32>,
-    /// ONNX Runtime writes other bytes here when a tensor has many scales, and NaN as `null`.
-    scale: Option<f64>,
-    offset: i64,
+    /// ONNX Runtime writes other bytes here when a tensor has many scales.
+    scale: Number,
+    offset: Number,
 }
 
 #[derive(Deserialize)]
@@ -93,7 +94,7 @@ struct Permutation {
 }
 
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
-    let file: File = input.json()?;
+    let file: File = python_json::parse(&input.text(), &input.path)?;
     let stem = input.path.file_stem().unwrap_or_default().to_string_lossy();
     let mut graph = Graph::new(stem.strip_suffix("_net").unwrap_or(&stem));
     for (name, entry) in file.graph.tensors {
@@ -174,6 +175,6 @@ impl QuantParams {
 
 impl ScaleOffset {
     fn affine(&self) -> Affine {
-        Affine { scale: self.scale.unwrap_or(f64::NAN) as f32, offset: self.offset as i32 }
+        Affine { scale: self.scale.0 as f32, offset: self.offset.0 as i32 }
     }
 }

@@ -4,11 +4,30 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use regex::{Captures, Regex};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use crate::error::{InFile, Result};
 
-/// A number that is not finite arrives as a string.
+/// A number that may not be finite, which [`parse`] hands on as a string. C++ writers put `null` for NaN.
+#[derive(Clone, Copy)]
+pub(super) struct Number(pub(super) f64);
+
+impl Number {
+    pub(super) fn from_value(value: &Value) -> Option<f64> {
+        value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let number = Self::from_value(&value).or(value.is_null().then_some(f64::NAN));
+        number.map(Self).ok_or_else(|| D::Error::custom("expected a number"))
+    }
+}
+
 pub(super) fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     serde_json::from_str(&quoted(text)).in_file(path)
 }
