@@ -121,3 +121,46 @@ fn shape(text: &[u8]) -> Option<Result<Shape>> {
     let shape = Shape::new(&mut dims);
     (shape.is_err() || mark(')').parse(dims.finish().ok()?.0).is_ok()).then_some(shape)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(version: u8, text: &str) -> Vec<u8> {
+        let len = &(text.len() as u32).to_le_bytes()[..if version == 1 { 2 } else { 4 }];
+        [MAGIC, &[version, 0], len, text.as_bytes()].concat()
+    }
+
+    #[test]
+    fn every_version_and_spelling_is_read() {
+        let cases: [(_, _, _, &[u32], _); 3] = [
+            (1, "{'descr': '<f2', 'fortran_order': False, 'shape': (), }  \n", DataType::F16, &[], false),
+            (2, "{'shape': (3L, 4L), 'fortran_order': True, 'descr': '>i8'}", DataType::I64, &[3, 4], true),
+            (3, r#"{"descr":"|b1","fortran_order":False,"shape":( 5 , )}"#, DataType::BOOL8, &[5], false),
+        ];
+        for (version, text, data_type, dims, is_unusual) in cases {
+            let (file, shape) = (file(version, text), Shape::new(dims.iter().copied()).unwrap());
+            let expected =
+                Header { data_type, shape, fortran_order: is_unusual, big_endian: is_unusual, data_start: file.len() };
+            assert_eq!(Header::parse(&file), Ok(expected));
+            assert!((0..file.len()).all(|len| matches!(Header::parse(&file[..len]), Err(Error::Truncated { .. }))));
+        }
+    }
+
+    #[test]
+    fn what_is_no_tensor_is_refused() {
+        let deep = format!("({})", "1,".repeat(17));
+        let cases = [
+            ("'|O'", "(1,)", "pickled"),
+            ("[('a', '<f4')]", "(1,)", "no plain"),
+            ("'<c8'", "(1,)", "no plain"),
+            ("'<f4'", "(-1,)", "shape"),
+            ("'<f4'", "(4294967296,)", "shape"),
+            ("'<f4'", &deep, "rank"),
+        ];
+        for (description, shape, cause) in cases {
+            let text = format!("{{'descr': {description}, 'fortran_order': False, 'shape': {shape}}}");
+            assert!(Header::parse(&file(1, &text)).unwrap_err().to_string().contains(cause), "{text}");
+        }
+    }
+}

@@ -16,10 +16,13 @@
 //! ```
 
 mod channels;
+mod low_bits;
 mod quantizer;
+pub mod torch;
 mod transpose;
 
 pub use channels::Channels;
+pub use low_bits::{extend_signs, lpbq, mask_codes};
 pub use quantizer::{Quantizer, Rounding};
 pub use transpose::{Tile, Tiles, Transpose};
 

@@ -207,3 +207,45 @@ fn take_digit(number: &mut usize, base: usize) -> usize {
     *number = number.checked_div(base).unwrap_or(0);
     digit
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For each element of the target, its index in the source.
+    fn source_indices(shape: &[u32], permutation: &[usize]) -> Vec<u32> {
+        permutation.iter().fold(vec![0], |outer, &axis| {
+            let stride: u32 = shape[axis + 1..].iter().product();
+            outer.iter().flat_map(|start| (0..shape[axis]).map(move |i| start + i * stride)).collect()
+        })
+    }
+
+    #[test]
+    fn tiles_of_any_size_make_up_any_transpose() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..400 {
+            let rank = rng.usize(..6);
+            let shape = Vec::from_iter((0..rank).map(|_| rng.u32(..if rank > 3 { 7 } else { 20 })));
+            let mut permutation = Vec::from_iter(0..rank);
+            rng.shuffle(&mut permutation);
+            let (whole, most) = (Transpose::new(&shape, &permutation).unwrap(), 1 << rng.usize(..14));
+            let (tiles, mut target) = (whole.tiles(most), vec![u32::MAX; whole.elements()]);
+            for tile in (0..tiles.count()).map(|index| tiles.tile(index)) {
+                let source = Vec::from_iter(tile.source_runs().flatten().map(|index| index as u32));
+                assert!(source.len() <= most);
+                let mut moved = source.clone();
+                tile.transpose()
+                    .apply(Storage::U32, bytemuck::cast_slice(&source), bytemuck::cast_slice_mut(&mut moved))
+                    .unwrap();
+                tile.target_runs().flatten().zip(moved).for_each(|(index, value)| target[index] = value);
+            }
+            assert_eq!(target, source_indices(&shape, &permutation), "{shape:?} {permutation:?} {most}");
+        }
+    }
+
+    #[test]
+    fn a_tile_has_long_runs_on_both_sides() {
+        let tile = Transpose::new(&[1, 4096, 4096], &[0, 2, 1]).unwrap().tiles(1 << 20).tile(0);
+        assert_eq!([tile.source_runs().next(), tile.target_runs().next()], [Some(0..1024), Some(0..1024)]);
+    }
+}

@@ -1,12 +1,26 @@
 //! Quantizing files, both ways.
 
+mod dequantize;
+mod files;
+mod flags;
+mod quantize;
+mod scheme;
+mod turns;
+
 use crate::error::{Exit, Result};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Quantize(quantize::Quantize),
+    Dequantize(dequantize::Dequantize),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Quantize(command) => command.run(),
+            Self::Dequantize(command) => command.run(),
+        }
+        .map(|()| Exit::Done)
     }
 }

@@ -44,7 +44,7 @@ impl Stored {
         }
         let mut head = Vec::with_capacity(HEAD as usize);
         File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).in_file(path)?;
-        let head = Input::from_bytes(path, Bytes::new(head))?.bytes;
+        Input::refuse_placeholder(path, &head)?;
         Self::in_file(path, 0..metadata.len(), DataType::F32).with_header(&head)
     }
 
