@@ -34,6 +34,7 @@ fn healthy_models_are_left_alone() {
 #[test]
 fn faults_in_a_chain_are_placed() {
     assert_eq!(in_a_chain(["Conv2d"; 3], Some(5.0), Some(0.1)), ["wide-range at a"]);
+    assert_eq!(in_a_chain(["Conv2d", "Softmax", "Conv2d"], Some(50.0), Some(0.1)), ["wide-range at a"]);
     assert_eq!(in_a_chain(["Conv2d"; 3], Some(0.0), Some(0.1)), ["bad-scale at a"]);
     assert_eq!(in_a_chain(["Dequantize", "Erf", "Quantize"], None, None), ["float-island at b_op"]);
     assert_eq!(in_a_chain(["Transpose", "Convert", "Transpose"], Some(0.1), Some(0.1)), ["copy-chain at a_op"]);

@@ -13,6 +13,8 @@ impl<'a> Archive<'a> {
         zip::Archive::recognises(file)
     }
 
+    /// Checks the directory and every member's place.
+    ///
     /// ```
     /// use qnnscope_core::{Error, format::model::archive::Archive};
     /// assert!(matches!(Archive::parse(b"PK\x03\x04"), Err(Error::Truncated { .. })));

@@ -9,6 +9,18 @@ use crate::syntax::flatbuffer::{Table, Tables};
 use crate::{Error, Result};
 
 /// A checked view of a context binary.
+///
+/// ```
+/// use qnnscope_core::format::model::context_binary::ContextBinary;
+///
+/// fn first_input(file: &[u8]) -> qnnscope_core::Result<Option<&str>> {
+///     let binary = ContextBinary::parse(file)?;
+///     Ok(binary.graphs().flat_map(|graph| graph.inputs()).map(|input| input.name).next())
+/// }
+/// let from_a_later_sdk = [0, 0, 0, 3, 0, 0, 0, 1];
+/// let refusal = first_input(&from_a_later_sdk).unwrap_err();
+/// assert_eq!(refusal.to_string(), "context binary header version 3 is not supported");
+/// ```
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct ContextBinary<'a> {

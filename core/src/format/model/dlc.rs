@@ -10,6 +10,17 @@ use crate::syntax::zip::Member;
 use crate::{Error, Result};
 
 /// A view of a DLC's graphs.
+///
+/// ```
+/// use qnnscope_core::format::model::{archive::Archive, dlc::Dlc};
+///
+/// fn operators(file: &[u8]) -> qnnscope_core::Result<usize> {
+///     let Some(dlc) = Dlc::open(&Archive::parse(file)?)? else { return Ok(0) };
+///     dlc.graphs().map(|graph| Ok(graph?.nodes().count())).sum()
+/// }
+/// let empty_archive = [&b"PK\x05\x06"[..], &[0; 18]].concat();
+/// assert_eq!(operators(&empty_archive), Ok(0));
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct Dlc<'a> {
     graphs: Tables<'a>,
@@ -122,17 +133,24 @@ impl<'a> Dlc<'a> {
         let params = members.member("model.params").ok_or(Error::Invalid { what: "the DLC has no model.params" })?;
         let weights = members.member("model.params.bin").map(|member| member.data).unwrap_or_default();
         let dlc = Self { graphs, params: root(file, &params)?.tables(0)?, weights };
-        dlc.check(Budget::for_input(model.data.len().saturating_add(params.data.len())))?;
+        dlc.check(
+            Budget::for_input(model.data.len().saturating_add(params.data.len())),
+            Budget::for_input(file.len()),
+        )?;
         Ok(Some(dlc))
     }
 
-    fn check(&self, mut budget: Budget) -> Result<()> {
+    fn check(&self, mut budget: Budget, mut values: Budget) -> Result<()> {
         for graph in self.graphs() {
             let graph = graph?;
             budget.spend(TABLE_BYTES + graph.name.len())?;
             at_most(graph.nodes.len(), MAX_OPERATORS, "the number of operators")?;
             graph.nodes().try_for_each(|node| node?.check(&mut budget))?;
-            graph.constants().try_for_each(|constant| budget.spend(TABLE_BYTES + constant?.0.len()))?;
+            for constant in graph.constants() {
+                let (name, data) = constant?;
+                budget.spend(TABLE_BYTES + name.len())?;
+                values.spend(data.len())?;
+            }
             for tensor in graph.tensors() {
                 let tensor = tensor?;
                 budget.spend(TABLE_BYTES + tensor.name.len())?;

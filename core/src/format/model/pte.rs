@@ -11,6 +11,19 @@ use crate::syntax::flatbuffer::Table;
 use crate::{Error, Result};
 
 /// A view of a `.pte` file.
+///
+/// ```
+/// use qnnscope_core::format::model::pte::{Instruction, Program};
+///
+/// fn cpu_fallbacks(file: &[u8]) -> qnnscope_core::Result<usize> {
+///     let mut count = 0;
+///     for method in Program::parse(file)?.methods()? {
+///         count += method?.instructions()?.filter(|step| matches!(step, Ok(Instruction::Kernel { .. }))).count();
+///     }
+///     Ok(count)
+/// }
+/// assert!(cpu_fallbacks(b"\x08\0\0\0ET12").is_err(), "the file is cut off");
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct Program<'a> {
     file: &'a [u8],
@@ -107,7 +120,7 @@ impl<'a> Program<'a> {
         // QNN's delegate has one spec; the cap keeps a long list from being searched for each call.
         for spec in delegate.tables(2)?.take(16) {
             let spec = spec?;
-            if spec.text(0)? == "qnn_compile_spec" {
+            if spec.bytes(0)? == b"qnn_compile_spec" {
                 compile_spec = Some(Settings::parse(spec.bytes(1)?)?);
             }
         }

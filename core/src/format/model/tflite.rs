@@ -9,6 +9,16 @@ use crate::syntax::flexbuffer::Map;
 use crate::{Error, Result};
 
 /// A view of a `.tflite` file.
+///
+/// ```
+/// use qnnscope_core::format::model::tflite::Tflite;
+///
+/// fn soc(file: &[u8]) -> qnnscope_core::Result<Option<&str>> {
+///     Ok(Tflite::parse(file)?.stamp()?.map(|(_vendor, soc)| soc))
+/// }
+/// let empty_model = b"\x0c\0\0\0TFL3\x04\0\x04\0\x04\0\0\0";
+/// assert_eq!(soc(empty_model), Ok(None));
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct Tflite<'a> {
     file: &'a [u8],

@@ -10,6 +10,7 @@ use super::loading::chosen;
 use super::{Memory, Reason, Verdict, will_load};
 use crate::analysis::log::Cause;
 use crate::load::model::Model;
+use crate::load::model::onnx::NOT_BESIDE;
 use crate::load::model::shipped::{Folder, Library, Part};
 use crate::text::listed;
 
@@ -27,10 +28,12 @@ pub(crate) fn assess(folder: &Folder, soc: Option<&Soc>, runtime: Option<Version
     let runtime = runtime.or_else(|| Version::parse(backend?.build.as_ref()?));
     let mut verdict = Verdict::default();
     for (path, error) in &folder.broken {
-        verdict.fail(
-            if Part::of(path).is_some() { Cause::LibLoad } else { Cause::NotAContextBinary },
-            error.message.replacen(&*path.to_string_lossy(), &folder.name_of(path), 1) + ".",
-        );
+        let cause = match Part::of(path) {
+            Some(_) => Cause::LibLoad,
+            None if error.message.ends_with(NOT_BESIDE) => Cause::SideFileMissing,
+            None => Cause::NotAContextBinary,
+        };
+        verdict.fail(cause, error.message.replacen(&*path.to_string_lossy(), &folder.name_of(path), 1) + ".");
     }
     for model in &folder.models {
         let of_model = will_load(model, soc, runtime);

@@ -3,7 +3,7 @@
 use qnnscope_core::model::Role;
 
 use super::{Finding, Linked, Risk, Rule};
-use crate::graph::{Op, Tensor, TensorId};
+use crate::graph::{Level, Op, Tensor, TensorId};
 use crate::text::significant;
 
 const BAD_SCALE: Rule = Rule {
@@ -63,21 +63,26 @@ fn width(tensor: &Tensor) -> Option<f64> {
     grid(tensor).map(|(_, width)| width)
 }
 
-/// Whether its result's range says nothing of its input's.
-fn rescales(op: &Op) -> bool {
+fn is_one_of(op: &Op, kinds: &[&str]) -> bool {
     let kind = op.kind.to_ascii_lowercase();
-    ["softmax", "sigmoid", "tanh", "norm"].iter().any(|name| kind.contains(name))
+    kinds.iter().any(|name| kind.contains(name))
 }
 
 pub(super) fn wide_ranges(linked: &Linked<'_>) -> Vec<Finding> {
-    let (before, after) =
-        if linked.graph.ops.is_empty() { widths_in_order(linked) } else { widths_along_edges(linked) };
+    let (before, after) = match linked.graph.level {
+        Level::Overrides => widths_of_most(linked),
+        _ if linked.graph.ops.iter().all(|op| op.outputs.is_empty()) => widths_in_order(linked),
+        _ => widths_along_edges(linked),
+    };
     let finding = |(id, tensor): (TensorId, &Tensor)| {
         let (step, width) = grid(tensor)?;
-        // Both sides must be narrow: a layer may rightly raise the range for all that follows.
-        let neighbours = before[id]?.max(after[id]?);
-        let is_copy = tensor.producer.is_some_and(|op| linked.graph.ops[op].is_copy());
-        (!is_copy && 255.0 * step > WIDEST_RATIO * neighbours).then(|| {
+        // Both sides must be narrow, as a layer may rightly raise the range for all that follows.
+        // At an end of the graph there is one side, and it takes far more.
+        let (neighbours, ratio) = match (before[id], after[id]) {
+            (Some(before), Some(after)) => (before.max(after), WIDEST_RATIO),
+            (before, after) => (before.or(after)?, WIDEST_RATIO.powi(2)),
+        };
+        (255.0 * step > ratio * neighbours).then(|| {
             let reason = format!(
                 "Its range spans {}, {} times its neighbours' {}: values of their size get {} steps.",
                 significant(width, 3),
@@ -102,8 +107,13 @@ fn widths_along_edges(linked: &Linked<'_>) -> (Widths, Widths) {
         let widest = op.inputs.iter().filter_map(|&id| width(linked.tensor(id))).reduce(f64::max);
         op.outputs.iter().for_each(|&id| before[id] = widest);
     }
-    for op in graph.ops.iter().rev().filter(|op| !rescales(op)) {
-        let result = |&id: &TensorId| if op.is_copy() { after[id] } else { width(linked.tensor(id)).or(after[id]) };
+    // These set their result's range whatever their input's.
+    for op in graph.ops.iter().rev().filter(|op| !is_one_of(op, &["softmax", "sigmoid", "tanh", "norm"])) {
+        let passes_outliers_on = is_one_of(op, &["relu", "neuron", "pool"]);
+        let result = |&id: &TensorId| match (width(linked.tensor(id)).filter(|_| !op.is_copy()), after[id]) {
+            (Some(own), Some(next)) if passes_outliers_on => Some(own.min(next)),
+            (own, next) => own.or(next),
+        };
         let narrowest = op.outputs.iter().filter_map(result).reduce(f64::min);
         op.inputs.iter().for_each(|&id| after[id] = after[id].into_iter().chain(narrowest).reduce(f64::min));
     }
@@ -113,8 +123,18 @@ fn widths_along_edges(linked: &Linked<'_>) -> (Widths, Widths) {
 /// A binary that dumps its layers has no edges, but lists them in the order that they run.
 fn widths_in_order(linked: &Linked<'_>) -> (Widths, Widths) {
     let tensors = &linked.graph.tensors;
-    let inner = |id: Option<usize>| tensors.get(id?).filter(|tensor| tensor.role == Role::Intermediate).and_then(width);
-    (0..tensors.len()).map(|id| (inner(id.checked_sub(1)), inner(Some(id + 1)))).unzip()
+    let inner = |id: usize| tensors.get(id).filter(|tensor| tensor.role == Role::Intermediate).and_then(width);
+    (0..tensors.len())
+        .map(|id| inner(id).map_or((None, None), |_| (id.checked_sub(1).and_then(inner), inner(id + 1))))
+        .unzip()
+}
+
+/// An encodings file has no order either, so the width that nine in ten stay within stands in.
+fn widths_of_most(linked: &Linked<'_>) -> (Widths, Widths) {
+    let mut widths: Vec<f64> = linked.graph.tensors.iter().filter_map(width).collect();
+    widths.sort_by(f64::total_cmp);
+    let most = vec![widths.get(widths.len().saturating_sub(1) * 9 / 10).copied(); linked.graph.tensors.len()];
+    (most.clone(), most)
 }
 
 pub(super) fn unequal_inputs(linked: &Linked<'_>) -> Vec<Finding> {

@@ -217,6 +217,23 @@ fn tensors(model: &Model) -> Table {
             range.map(|(low, high)| format!("[{}, {}]", significant(low, 3), significant(high, 3))).into(),
         ]);
     }
+    // With no graph for QNN, the framework's own inputs and outputs are all there is to show.
+    for method in model.methods.iter().filter(|_| rows.is_empty()) {
+        for (role, port) in
+            method.inputs.iter().map(|port| ("input", port)).chain(method.outputs.iter().map(|port| ("output", port)))
+        {
+            let data_type = port.data_type.map(|data_type| data_type.to_string());
+            table.row([
+                method.name.as_str().into(),
+                role.into(),
+                port.name.as_str().into(),
+                data_type.into(),
+                port.shape().into(),
+                Cell::Empty,
+                Cell::Empty,
+            ]);
+        }
+    }
     let shown = match rows.iter().filter(|row| is_port(row.2)).count() {
         0 => SHOWN,
         ports => ports.min(2 * SHOWN),

@@ -19,13 +19,21 @@ pub(super) struct Constants<'a> {
     stored: HashMap<TensorId, (DataType, Bytes)>,
     /// Many nodes may name one large array of scales.
     budget: Budget,
+    /// Many constants may name one part of an external file, which is known by its address.
+    external: HashMap<usize, Budget>,
 }
 
 impl<'a> Constants<'a> {
     pub(super) fn new(input: &'a Input) -> Self {
         // Scales may be in an external file, of which the model's own size says nothing.
         let budget = Budget::for_input(input.bytes.len().max(16 << 20));
-        Self { input, folder: Folder::of(&input.path), stored: HashMap::default(), budget }
+        Self {
+            input,
+            folder: Folder::of(&input.path),
+            stored: HashMap::default(),
+            budget,
+            external: HashMap::default(),
+        }
     }
 
     pub(super) fn add(&mut self, graph: &mut Graph, name: &str, constant: &Constant<'_>) -> Result<()> {
@@ -53,7 +61,10 @@ impl<'a> Constants<'a> {
                 let rest = side.get(offset as usize..);
                 let part = rest.and_then(|rest| length.map_or(Some(rest), |length| rest.get(..length as usize)));
                 let cut = qnnscope_core::Error::Truncated { at: offset as usize, what: "a constant" };
-                Ok(Some(side.keep(part.ok_or(cut).in_file(&self.folder.path(location)?)?)))
+                let part = part.ok_or(cut).in_file(&self.folder.path(location)?)?;
+                let budget = self.external.entry(side.as_ptr().addr()).or_insert(Budget::for_input(side.len()));
+                budget.spend(part.len()).in_file(path)?;
+                Ok(Some(side.keep(part)))
             }
             _ => {
                 let size = constant.data_type.and_then(DataType::storage).map_or(0, Storage::size);

@@ -12,6 +12,9 @@ use crate::load::{Input, Kind};
 
 pub(super) const EP_CONTEXT: &str = "EPContext";
 
+/// Ends the message about a side file that is missing.
+pub(crate) const NOT_BESIDE: &str = "is not beside it";
+
 /// The attributes of an `EPContext` node.
 struct Partition<'a> {
     graph: &'a str,
@@ -109,7 +112,7 @@ fn load(
     }
     let name = String::from_utf8_lossy(partition.content);
     let bytes = folder.open(&name)?.ok_or_else(|| {
-        Error::file(&input.path, format_args!("its context binary, {name}, is not beside it"))
+        Error::file(&input.path, format_args!("its context binary, {name}, {NOT_BESIDE}"))
             .next("Copy that file into the same folder under that name, or compile with ep.context_embed_mode=1.")
     })?;
     let side = Input::from_bytes(&folder.path(&name)?, bytes)?;
