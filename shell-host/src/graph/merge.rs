@@ -75,19 +75,22 @@ impl Graph {
         share
     }
 
-    /// For each of `other`'s tensors, ours. Closer spellings pair off first.
+    /// For each of `other`'s tensors, ours. Namesakes pair off first, then aliases, then looser spellings.
     pub(crate) fn twins(&self, other: &Self) -> Vec<Option<TensorId>> {
         let index = self.tensor_index();
         let elements = |tensor: &Tensor| tensor.shape?.elements();
-        let mut twins = vec![None; other.tensors.len()];
+        let may_be = |id: TensorId, tensor: &Tensor| !differ(&elements(&self.tensors[id]), &elements(tensor));
+        let namesake = |tensor: &Tensor| self.tensor_id(&tensor.name).filter(|&id| may_be(id, tensor));
+        let mut twins: Vec<_> = other.tensors.iter().map(namesake).collect();
         let mut taken = vec![false; self.tensors.len()];
+        twins.iter().flatten().for_each(|&id| taken[id] = true);
         // Among QNN's own names a suffix marks another tensor, such as a transposed copy.
         let loose = (other.level >= Level::Source).then_some(Spelling::Undecorated);
         for spelling in [Spelling::Exact, Spelling::Sanitised].into_iter().chain(loose) {
             for (tensor, twin) in other.tensors.iter().zip(&mut twins).filter(|(_, twin)| twin.is_none()) {
                 *twin = std::iter::once(&tensor.name).chain(&tensor.aliases).find_map(|name| {
                     match index.at(spelling, name) {
-                        &[id] if !taken[id] && !differ(&elements(&self.tensors[id]), &elements(tensor)) => Some(id),
+                        &[id] if !taken[id] && may_be(id, tensor) => Some(id),
                         _ => None,
                     }
                 });

@@ -82,7 +82,7 @@ pub(super) fn wide_ranges(linked: &Linked<'_>) -> Vec<Finding> {
             (Some(before), Some(after)) => (before.max(after), WIDEST_RATIO),
             (before, after) => (before.or(after)?, WIDEST_RATIO.powi(2)),
         };
-        (255.0 * step > ratio * neighbours).then(|| {
+        (width.min(255.0 * step) > ratio * neighbours).then(|| {
             let reason = format!(
                 "Its range spans {}, {} times its neighbours' {}: values of their size get {} steps.",
                 significant(width, 3),
