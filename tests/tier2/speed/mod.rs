@@ -1,1 +1,129 @@
-//! The `speed` commands.
+//! `profile` and `diff` on the corpus, against the vendor's viewer and ExecuTorch's tools.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::support::profiles::{assert_equals_the_inspector, backend_figures, list, named, slices_of_trace};
+use crate::support::{assert_near, files, read_json};
+use crate::{corpus, qnnscope};
+
+fn called(folder: &str, name: &str) -> Vec<PathBuf> {
+    files(corpus(folder), |path| path.ends_with(name))
+}
+
+#[test]
+fn every_profile_opens_whole_and_gives_a_sound_trace() {
+    let folders = ["profile-log", "viewer-text", "ort-csv", "qhas", "chrometrace", "ai-hub", "autotvm"];
+    let public = folders.into_iter().flat_map(|folder| files(corpus("public").join(folder), |_| true));
+    for path in public.chain(called("onnxruntime", "profile.log")).chain(called("executorch", "etdump.etdp")) {
+        let profile = qnnscope!("profile", path).json();
+        assert_eq!(profile["partial"], Value::Null, "{}", path.display());
+        let operators: usize = list(&profile["graphs"]).iter().map(|graph| list(&graph["ops"]).len()).sum();
+        assert!(slices_of_trace(&path).len() >= operators, "{}", path.display());
+    }
+}
+
+#[test]
+fn a_log_gives_the_figures_of_its_csv() {
+    for viewer in called("public/profile-log", "viewer.csv") {
+        let [log, csv] = [viewer.with_file_name("profile.log"), viewer].map(|path| qnnscope!("profile", path).json());
+        for key in ["source", "graphs", "load_us", "compile_us"] {
+            assert_eq!(log[key], csv[key]);
+        }
+    }
+    for csv in called("onnxruntime", "profile.csv") {
+        assert_eq!(backend_figures(&csv.with_extension("log")), backend_figures(&csv), "{}", csv.display());
+    }
+}
+
+#[test]
+fn the_viewers_text_agrees_with_its_csv() {
+    let linting = ["viewer-text/2.8-conv-linting.txt", "profile-log/2.8-conv-linting/profile.log"];
+    let [text, log] = linting.map(|path| backend_figures(&corpus("public").join(path)));
+    assert_eq!(text, log);
+    for csv in files(corpus("public/viewer-text"), |path| path.extension().is_some_and(|extension| extension == "csv"))
+    {
+        let [averages, runs] =
+            [csv.with_extension("txt"), csv].map(|path| qnnscope!("profile", path, "--warmup", "0").json());
+        for (items, stats) in [("ops", "cycles"), ("events", "stats")] {
+            let (averages, runs) = (&averages["graphs"][0][items], &runs["graphs"][0][items]);
+            for item in list(runs) {
+                let mean = item[stats]["mean"].as_f64().unwrap();
+                assert_near(&named(averages, item["name"].as_str().unwrap())[stats]["mean"], mean.floor(), 0.0);
+            }
+        }
+    }
+}
+
+#[test]
+fn etdumps_give_the_inspectors_percentiles() {
+    called("executorch", "inspector.csv")
+        .iter()
+        .for_each(|answer| assert_equals_the_inspector(answer.parent().unwrap()));
+}
+
+#[test]
+fn an_etrecord_gives_each_operator_its_source() {
+    for answer in called("executorch", "op_sources.json") {
+        let [dump, record] = ["etdump.etdp", "etrecord.bin"].map(|name| answer.with_file_name(name));
+        let profile = qnnscope!("profile", dump, "--graph", record).json();
+        for source in list(&read_json(&answer)) {
+            let graph =
+                list(&profile["graphs"]).iter().find(|graph| graph["partition"] == source["instruction_id"]).unwrap();
+            let (name, _) = source["op"].as_str().unwrap().rsplit_once("OpId_").unwrap();
+            let origin = &named(&graph["ops"], name.trim_end_matches([':', ' ']))["origin"];
+            for key in ["module", "file", "line"] {
+                assert_eq!(origin[key], source[key], "{}: {source}", answer.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn totals_by_type_equal_those_in_a_qhas_summary() {
+    let path = corpus("public/qhas/0.1.0-nafnet.json");
+    let types = qnnscope!("profile", path).json()["graphs"][0]["types"].take();
+    for row in list(&read_json(path)["data"]["qnn_op_types"]["data"]) {
+        let ours = list(&types).iter().find(|total| total["type"] == row["op"]).unwrap();
+        assert_near(&ours["share"], row["percent_active_cycles"].as_f64().unwrap() / 100.0, 1e-9);
+        assert_near(&ours["path_share"], row["percent_dominant_path_cycles_htp_0"].as_f64().unwrap() / 100.0, 1e-9);
+    }
+}
+
+/// A viewer CSV of every second run, with `slowed` taking 30 % more cycles.
+fn every_second_run(viewer: &Path, parity: usize, slowed: Option<&str>) -> tempfile::NamedTempFile {
+    let (mut kept, mut run) = (String::new(), 0);
+    for line in std::fs::read_to_string(viewer).unwrap().lines() {
+        let mut cells: Vec<String> = line.split(',').map(str::to_owned).collect();
+        run += usize::from(cells[1] == "EXECUTE" && cells[4] == "NETRUN");
+        if slowed.is_some_and(|name| line.contains(&format!(",{name}:OpId_"))) {
+            cells[2] = (cells[2].parse::<u64>().unwrap() * 13 / 10).to_string();
+        }
+        if cells[1] != "EXECUTE" || run % 2 == parity {
+            kept += &(cells.join(",") + "\n");
+        }
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, kept).unwrap();
+    file
+}
+
+#[test]
+fn odd_runs_against_even_runs_show_only_a_planted_regression() {
+    const STEADY: &str = "_Concat_4_output_0_nchw";
+    let has_several_runs = |viewer: &PathBuf| qnnscope!("profile", viewer).json()["graphs"][0]["runs"] != 1;
+    for viewer in called("public/profile-log", "viewer.csv").into_iter().filter(has_several_runs) {
+        let (odd, even) = (every_second_run(&viewer, 1, None), every_second_run(&viewer, 0, None));
+        for (base, new) in [(&odd, &even), (&even, &odd)] {
+            assert_eq!(qnnscope!("diff", base.path(), new.path()).json()["regressed"], false, "{}", viewer.display());
+        }
+        if viewer.to_string_lossy().contains("30-runs") {
+            let slower = every_second_run(&viewer, 0, Some(STEADY));
+            let diff = qnnscope!("diff", odd.path(), slower.path(), "--fail-above", "10").json_exiting(1);
+            let regressed: Vec<_> =
+                list(&diff["ops"]).iter().filter(|op| op["regressed"] == true).map(|op| &op["name"]).collect();
+            assert_eq!(regressed, [STEADY]);
+        }
+    }
+}

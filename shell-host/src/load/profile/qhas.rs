@@ -145,9 +145,9 @@ impl NodeRow {
             ("VTCM write", self.vtcm_write),
         ];
         // Version 0.1 gives a node no type, and makes its table of types from the nodes' names.
-        let stem = self.qnn_op.split('_').next().unwrap_or_default();
+        let stem = self.qnn_op.split('_').filter(|part| part.parse::<u64>().is_err()).collect::<Vec<_>>().join("_");
         Node {
-            kind: self.qnn_op_type.or_else(|| types.get(stem).cloned()),
+            kind: self.qnn_op_type.or_else(|| types.get(&stem).cloned()),
             name: self.qnn_op,
             cycles: self.cycles,
             dominant_cycles: self.num_dominant_path_cycles_htp_0,

@@ -102,6 +102,12 @@ fn number(cell: &str, unit: &str) -> Option<String> {
     if unit.eq_ignore_ascii_case("INF/SEC") {
         return cell.replace(',', ".").parse::<f64>().ok().map(|rate| format!("{rate:.6}"));
     }
+    if let Some((mantissa, exponent)) = cell.split_once(['E', 'e']) {
+        // With fewer digits than places, the spreadsheet has rounded it.
+        let digits = mantissa.replace([',', '.'], "");
+        let (whole, fraction) = digits.split_at_checked(exponent.parse::<usize>().ok()?.checked_add(1)?)?;
+        return (whole.parse::<u64>().is_ok() && fraction.bytes().all(|digit| digit == b'0')).then(|| whole.to_owned());
+    }
     let mut groups: Vec<&str> = cell.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']).collect();
     let is_zero_fraction = |group: &&str| group.len() != 3 && group.bytes().all(|digit| digit == b'0');
     if groups.len() > 1 && groups.last().is_some_and(is_zero_fraction) {
@@ -117,7 +123,7 @@ mod tests {
 
     #[test]
     fn grouped_digits_are_joined_and_a_fraction_is_refused() {
-        for cell in ["34,344", "34.344", "34 344", "34344.0", "34.344,00", "34'344"] {
+        for cell in ["34,344", "34.344", "34 344", "34344.0", "34.344,00", "34'344", "3,43440E+04"] {
             assert_eq!(number(cell, "CYCLES").as_deref(), Some("34344"), "{cell}");
         }
         assert_eq!(["34.34", "3.4E+04", "5148.000", ""].map(|cell| number(cell, "US")), [None, None, None, None]);

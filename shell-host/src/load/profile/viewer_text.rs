@@ -29,7 +29,10 @@ struct Reader<'a> {
     last_kind: Option<EventKind>,
 }
 
-pub(super) fn read<'a>(text: &'a str, recording: &'a mut Recording) -> Result<()> {
+pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
+    // It is often copied out of a terminal or a web page.
+    let text =
+        anstream::adapter::strip_str(text).to_string().replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     let mut reader = Reader { recording, phase: None, graph: None, lists_every_run: false, last_kind: None };
     for (number, line) in text.split_inclusive('\n').enumerate() {
         match reader.line(line.trim_end()) {

@@ -75,6 +75,10 @@ impl Batches {
             Open { rows: 0, .. } => true,
             Open { phase: None, .. } => false,
             Open { phase: Some(Phase::Execute), is_htps: true, last_kind, .. } => last_kind == Some(EventKind::EXECUTE),
+            // Other backends mark no end, so the run before is the only measure.
+            Open { phase: Some(Phase::Execute), rows, .. } if self.rows_of_last_run == 0 => {
+                rows > 1 && is_terminated && !is_torn
+            }
             Open { phase: Some(Phase::Execute), rows, .. } => rows >= self.rows_of_last_run && is_terminated,
             _ => true,
         };

@@ -170,6 +170,7 @@ fn identifier(rest: &[u8], header: Header) -> Result<&str, Fault> {
     let with_unit = before_commas.find(|label| label.ends_with(b" (cycles)"));
     let label = with_unit.or(first_column.filter(|_| !rest.ends_with(b" (cycles)"))).unwrap_or(rest);
     match label {
+        [] => Err("the event identifier is empty"),
         [b'"', .., b'"'] => Err("the event identifier is in quotes"),
         _ if label.len() > MAX_NAME_BYTES => Err("the event identifier passes the limit of 64 KiB"),
         _ => str::from_utf8(label).map_err(|_| "the event identifier is not UTF-8"),
