@@ -1,6 +1,6 @@
 """Makes seeded models with at most one planted fault each, and runs them on the vendor's emulator.
 
-    make_cases.py FOLDER FIRST_SEED COUNT
+    make_cases.py FOLDER FIRST_SEED COUNT [planted|outlier|simulated]
 
 Each case is a folder that `qnnscope report` takes, with the answer in `truth.json`.
 """
@@ -18,7 +18,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "data" / "make"))
 
 import architectures
 import numpy as np
-from ort_corpus import layerwise
+import onnx
+from onnx import numpy_helper
+from ort_corpus import layerwise, models, toolchain
 
 PRECISIONS = {
     "a8w8": {},
@@ -52,10 +54,16 @@ def places(model, cause):
     return found
 
 
-def make(folder, seed):
-    rng = np.random.default_rng([seed, 7])
+def build(model, seed, precision, *fault, **options):
+    """Works in the current folder, and returns the case's folder there."""
+    layerwise.build(Path("case"), model, seed, *fault, **options, **PRECISIONS[precision])
+    return Path("case")
+
+
+def planted(rng, seed):
+    """One fault of any kind that needs no change to the float model, or none."""
     family, model = architectures.draw(rng, seed)
-    precision = rng.choice(list(PRECISIONS), p=PRECISION_ODDS)
+    precision = str(rng.choice(list(PRECISIONS), p=PRECISION_ODDS))
     cause = str(rng.choice(list(CAUSE_ODDS), p=list(CAUSE_ODDS.values())))
     # A 16-bit grid has to be some 256 times wider than an 8-bit one to do the same harm.
     widening = 1 if precision.startswith("a8") else 256
@@ -67,32 +75,67 @@ def make(folder, seed):
     culprit = {"none": None, "layout": None, "input_zero_point": model.graph.input[0].name}.get(
         cause, str(rng.choice(places(model, cause)))
     )
+    case = build(
+        model, seed, precision, cause, culprit, factor and float(factor), channels_last=bool(rng.random() < 0.15)
+    )
+    return case, {"family": family, "precision": precision}
+
+
+def outlier(rng, seed):
+    """One channel is made huge, and the next layer reads only the others."""
+    model = models.plain_cnn(seed, depth=5, width=12) if seed % 2 else models.mlp(seed, depth=5, rows=16)
+    stem, layer, factor = "conv" if seed % 2 else "fc", int(rng.integers(1, 5)), float(rng.choice([30, 100, 400]))
+    channel = int(rng.integers(8))
+    for constant in model.graph.initializer:
+        values = numpy_helper.to_array(constant).copy()
+        if constant.name == f"{stem}{layer}_w":
+            values[channel] *= factor
+        elif constant.name == f"{stem}{layer + 1}_w":
+            values[:, channel] = 0
+        constant.CopyFrom(numpy_helper.from_array(values, constant.name))
+    case = build(model, seed, "a8w8-per-channel")
+    return case, {"cause": "coarse_step", "culprit": f"{stem}{layer}", "factor": factor, "channel": channel}
+
+
+def simulated(rng, seed):
+    """The reference is the quantized model on the CPU. In half, the device's copy has a wrong weight scale."""
+    family, model = architectures.draw(rng, seed)
+    precision = str(rng.choice(list(PRECISIONS), p=PRECISION_ODDS))
+    fault = (
+        ("weight_scale", str(rng.choice(places(model, "weight_scale"))), float(rng.choice([0.5, 0.8, 1.2, 2])))
+        if seed % 2
+        else ()
+    )
+    case = build(model, seed, precision, *fault)
+    qdq = onnx.load("quantized.onnx")
+    readers = {node.input[0]: node.output[0] for node in qdq.graph.node if node.op_type == "DequantizeLinear"}
+    saved = {path.stem for path in (case / "reference" / "Result_0").iterdir()}
+    layers = {name: readers[node.output[0]] for name, node in toolchain.quantized_tensors(qdq).items() if name in saved}
+    feeds = models.samples(model, seed, layerwise.SAMPLES + layerwise.CALIBRATION_SAMPLES)[: layerwise.SAMPLES]
+    results = toolchain.run_on_cpu(qdq, feeds, list(layers.values()))
+    toolchain.write_results(
+        case / "reference", ".raw", [{name: result[layers[name]] for name in layers} for result in results]
+    )
+    return case, {"family": family, "precision": precision, "cause": "backend" if fault else "none", "sqnr_db": {}}
+
+
+def make(kind, folder, seed):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        case = Path(scratch, "case")
-        layerwise.build(
-            case,
-            model,
-            seed,
-            cause,
-            culprit,
-            factor and float(factor),
-            channels_last=bool(rng.random() < 0.15),
-            **PRECISIONS[precision],
-        )
-        truth = json.loads((case / "truth.json").read_text()) | {"family": family, "precision": str(precision)}
-        (case / "truth.json").write_text(json.dumps(truth, indent=1))
+        case, truth = kind(np.random.default_rng([seed, 7]), seed)
+        (case / "truth.json").write_text(json.dumps(json.loads((case / "truth.json").read_text()) | truth, indent=1))
         shutil.move(case, folder / f"case_{seed}")
 
 
 def main():
     folder, first, count = Path(sys.argv[1]).resolve(), int(sys.argv[2]), int(sys.argv[3])
+    kind = {"planted": planted, "outlier": outlier, "simulated": simulated}[[*sys.argv, "planted"][4]]
     folder.mkdir(parents=True, exist_ok=True)
     logging.disable(logging.WARNING)
     for seed in range(first, first + count):
         if not (folder / f"case_{seed}").exists():
             # The emulator keeps state for the life of a process, and refuses some models.
-            process = multiprocessing.get_context("fork").Process(target=make, args=(folder, seed))
+            process = multiprocessing.get_context("fork").Process(target=make, args=(kind, folder, seed))
             process.start()
             process.join()
             print(seed, "refused" if process.exitcode else "made", flush=True)

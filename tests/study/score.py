@@ -37,7 +37,7 @@ def main():
         truth, result = json.loads((case / "truth.json").read_text()), compare(program, case, graph)
         verdict = result["verdict"]
         for tensor in result["tensors"]:
-            expected = truth["sqnr_db"][tensor["name"]]
+            expected = truth["sqnr_db"].get(tensor["name"])
             if expected is not None and abs(tensor["sqnr_db"] - expected) > 0.01:
                 print(case.name, tensor["name"], "scores", tensor["sqnr_db"], "not", expected)
         cases[truth["cause"]] += 1

@@ -1,1 +1,7 @@
-//! The `accuracy` commands.
+//! `compare`, `report` and `demo`.
+
+mod chain;
+mod exports;
+mod files;
+mod report;
+mod verdict;

@@ -1,1 +1,3 @@
-//! The `accuracy` commands.
+//! The verdict on real runs with known answers.
+
+mod corpus;

@@ -41,7 +41,7 @@ pub(super) fn write_nodes(comparison: &Comparison, graphs: &[Graph], out: &mut d
             record.shape().map(|shape| format!("torch.Size({:?})", &*shape)).into(),
             record.pair.encoding.map(|encoding| Cell::Real(encoding.scale.into())).into(),
             record.pair.encoding.map(|encoding| Cell::Integer(-i128::from(encoding.offset))).into(),
-            Cell::Empty,
+            op.and_then(|op| op.debug_handle).map(|handle| Cell::Integer(handle.into())).into(),
             Cell::Real(record.sqnr()),
             if status == Status::Good { "True" } else { "False" }.into(),
         ]);

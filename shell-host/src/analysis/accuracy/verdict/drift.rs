@@ -61,7 +61,9 @@ pub(super) fn find(layer: Layer<'_>, after_fault: bool) -> Option<Finding> {
         && own > OWN_STEPS + given
         && !after_fault
         && !layer.link.after_gap;
-    (own > normal || is_systematic).then(|| {
+    // A saturating function spreads its values over more of its range, and their noise with them.
+    let is_noisier = layer.noise() > 4.0 * layer.parents().map(|parent| parent.noise()).fold(0.0, f64::max);
+    ((own > normal && is_noisier) || is_systematic).then(|| {
         let [own, given, normal] = [own, given, normal].map(|steps| significant(steps, 2));
         let pattern = match is_systematic {
             true if bias_share > 0.9 => "nearly all of it is one constant shift".to_owned(),

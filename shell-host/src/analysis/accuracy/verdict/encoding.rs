@@ -28,6 +28,12 @@ pub(super) fn is_rectified(record: &Record) -> bool {
             || !record.link.is_traced() && record.floor().is_some_and(|floor| 10 * floor.below > record.sums.count))
 }
 
+/// Quantizers give these their whole output range by design, which is a fault only in the extreme.
+pub(super) fn has_fixed_range(record: &Record) -> bool {
+    let is_unit = record.grid.is_some_and(|grid| grid.low == 0.0 && (0.99..=1.0001).contains(&grid.high));
+    is_unit || record.link.is_kind(&["softmax", "sigmoid", "tanh"])
+}
+
 pub(super) fn find(layer: Layer<'_>, found: &Found<'_>) -> Option<Finding> {
     let finding = clipping(layer).or_else(|| coarse_step(layer))?;
     // A copy has its source's range, and with it its source's fault.
@@ -70,9 +76,7 @@ fn clipping(layer: Layer<'_>) -> Option<Finding> {
 fn coarse_step(layer: Layer<'_>) -> Option<Finding> {
     let (grid, floor, usage) = (layer.grid?, layer.floor()?, layer.usage());
     let (harm_db, of_error) = (decibels(layer.relative(floor.rounding)), floor.rounding / layer.sums.error_squared);
-    // Quantizers give these their whole output range by design, which is a fault only in the extreme.
-    let is_fixed = layer.link.is_kind(&["softmax", "sigmoid", "tanh"])
-        || (grid.low == 0.0 && (0.99..=1.0001).contains(&grid.high));
+    let is_fixed = has_fixed_range(&layer);
     let matters = if is_fixed {
         harm_db < 12.0
     } else {

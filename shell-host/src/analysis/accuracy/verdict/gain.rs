@@ -14,10 +14,11 @@ pub(super) fn find(layer: Layer<'_>, after_fault: bool) -> Option<Finding> {
     let deviation = (gain - inherited).abs();
     let own_clipping = layer.floor().map_or(0.0, |floor| layer.relative(floor.clipping));
     let has_weights = layer.link.after_weights || !layer.link.is_traced();
+    let is_recognisable = gain > 0.0 && residue < 0.5 * gain.powi(2);
     let caution = if after_fault || !has_weights { 3.0 } else { 1.0 };
     if deviation < caution * LEAST_DEVIATION.max(by_noise(layer, gain < inherited))
         || own_clipping > 0.3 * deviation.powi(2)
-        || gain <= 0.02
+        || !is_recognisable
     {
         return None;
     }
@@ -62,7 +63,7 @@ fn by_noise(layer: Layer<'_>, is_lower: bool) -> f64 {
     // Saturation of a raised gain is part of the fault, not noise.
     let residue = residue / gain.max(1.0).powi(2);
     // Noise lines up with the signal by chance, the more so in a few values that samples repeat.
-    let by_chance = residue.sqrt() * (8.0 / (layer.sums.count as f64).sqrt()).max(0.25);
+    let by_chance = residue.sqrt() * (8.0 / (layer.sums.count as f64).sqrt()).max(0.45);
     // Noise that passes a Relu or a clamp takes the place of about as much signal.
     let new_noise = residue - layer.parents().map(|parent| parent.gain().1).fold(0.0, f64::max);
     by_chance + if is_lower { new_noise.max(0.0) } else { 0.0 }

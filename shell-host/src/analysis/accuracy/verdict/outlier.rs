@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::super::overrides::Fix;
 use super::super::record::decibels;
-use super::{Cause, Finding, Layer, Record, db};
+use super::{Cause, Finding, Layer, Record, db, encoding};
 use crate::text::{percent, significant};
 
 /// A victim is at least this much worse than the tensor that harms it.
@@ -14,6 +14,8 @@ const DROP_DB: f64 = 9.0;
 const HARMED_DB: f64 = 25.0;
 /// The small channels' floor must come this close to explaining the victim.
 const EXPLAINS_WITHIN_DB: f64 = 7.0;
+/// A tensor harms itself where its own rounding is this much of its error.
+const OWN_SHARE: f64 = 0.5;
 /// How far back a victim's harm is sought: an activation can hide it for a layer or two.
 const REACH: usize = 3;
 
@@ -25,6 +27,12 @@ pub(super) fn suspects(records: &[Record]) -> Vec<(Layer<'_>, Layer<'_>)> {
         |source: &Layer<'_>, victim: &Layer<'_>| source.grid.is_some() && source.sqnr() - victim.sqnr() >= DROP_DB;
     for victim in harmed.clone() {
         let mut sources: Vec<Layer<'_>> = victim.parents().filter(|parent| much_better(parent, &victim)).collect();
+        // Where outliers are many, or not huge, the tensor's own score already shows the harm.
+        let rounding = victim.grid.map_or(0.0, |grid| victim.sums.count as f64 * f64::from(grid.step).powi(2) / 12.0);
+        let has_dropped = victim.input_db().is_some_and(|input| input - victim.sqnr() >= DROP_DB);
+        if has_dropped && rounding > OWN_SHARE * victim.sums.error_squared && !encoding::has_fixed_range(&victim) {
+            suspects.push((victim, victim));
+        }
         for _ in 0..REACH {
             suspects.extend(sources.iter().map(|&source| (source, victim)));
             sources = sources
@@ -62,8 +70,15 @@ pub(super) fn find(records: &[Record]) -> HashMap<usize, Finding> {
 fn explain(source: Layer<'_>, victim: Layer<'_>) -> Option<Finding> {
     let (grid, floor) = (source.grid?, source.floor()?);
     let swallowed = floor.swallowed as f64 / floor.non_zero as f64;
-    let suffers =
-        format!("It scores {} itself, but {} falls to {}.", db(source.sqnr()), victim.name(), db(victim.sqnr()));
+    let is_own = source.id == victim.id;
+    if is_own && floor.rounding < OWN_SHARE * source.sums.error_squared {
+        return None;
+    }
+    let suffers = if is_own {
+        String::new()
+    } else {
+        format!(" It scores {} itself, but {} falls to {}.", db(source.sqnr()), victim.name(), db(victim.sqnr()))
+    };
     let (harm_db, what, whose) = match source.outliers {
         Some(outliers) => {
             let rest_db = decibels(outliers.noise_of_the_rest);
@@ -75,6 +90,14 @@ fn explain(source: Layer<'_>, victim: Layer<'_>) -> Option<Finding> {
                 db(rest_db)
             );
             (rest_db, what, format!("channel {channel}"))
+        }
+        None if is_own => {
+            let floor_db = decibels(source.relative(floor.rounding));
+            (
+                floor_db,
+                format!("A few large values take most of its range, so rounding alone limits it to {}.", db(floor_db)),
+                "its outliers".to_owned(),
+            )
         }
         None if swallowed > 0.6 && !source.link.is_traced() && grid.low < 0.0 => (
             0.0,
@@ -98,13 +121,15 @@ fn explain(source: Layer<'_>, victim: Layer<'_>) -> Option<Finding> {
         true => format!("Give the output{module} 16 bits, which makes its step 257 times finer; or {rescale}."),
         false => format!("It already has 16 bits, so {rescale}, or keep the output{module} in fp16."),
     };
+    let finding = source.finding(Cause::CoarseStep, harm_db, format!("{what}{suffers}"), advice);
+    let shows_later = format!("Accuracy breaks at {}, and shows at {}.", source.title(), victim.name());
     Some(Finding {
-        summary: format!("Accuracy breaks at {}, and shows at {}.", source.title(), victim.name()),
+        summary: if is_own { finding.summary.clone() } else { shows_later },
         channel: source.outliers.map(|outliers| outliers.channel),
         fixes: is_narrow
             .then(|| Fix::activation(&source, grid.low.into(), grid.high.into(), Some(16)))
             .into_iter()
             .collect(),
-        ..source.finding(Cause::CoarseStep, harm_db, format!("{what} {suffers}"), advice)
+        ..finding
     })
 }
