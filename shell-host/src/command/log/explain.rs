@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use qnnscope_core::model::{Soc, Version};
 
 use crate::analysis::log::{self, Diagnosis, Target};
+use crate::command::model::inspect;
 use crate::error::{Exit, InFile, Result};
 use crate::load::{Bytes, Input, Kind, model};
 use crate::render::{Cell, Output, Report, Table, Tone};
@@ -20,10 +21,10 @@ pub(crate) struct Explain {
     #[arg(long, value_name = "PATH")]
     model: Option<PathBuf>,
     /// The chip that it failed on, such as SM8650, where the log does not say
-    #[arg(long = "for", value_name = "SOC", requires = "model", value_parser = |text: &str| Soc::find(text).ok_or("not a known chip"))]
+    #[arg(long = "for", value_name = "SOC", requires = "model", value_parser = inspect::soc)]
     soc: Option<&'static Soc>,
     /// The version of QNN that it failed with, such as 2.47, where the log does not say
-    #[arg(long, value_name = "VERSION", requires = "model", value_parser = |text: &str| Version::parse(text).ok_or("not a version"))]
+    #[arg(long, value_name = "VERSION", requires = "model", value_parser = inspect::version)]
     runtime: Option<Version>,
     #[command(flatten)]
     output: Output,
