@@ -262,6 +262,11 @@ impl OpCost {
         self.detail(detail::DOMINANT_PATH).or(self.scheduler_wait().map(|wait| self.cycles.mean + wait))
     }
 
+    /// Whether it is the backend's copying of the graph's inputs or outputs, and no operator of the model.
+    pub(super) fn is_boundary(&self) -> bool {
+        matches!(self.name.as_str(), "Input" | "Output")
+    }
+
     /// Whether it cost nothing in every run, having been fused into a neighbour or removed.
     pub(crate) fn is_free(&self) -> bool {
         self.cycles.max == 0.0

@@ -46,7 +46,7 @@ impl Profile {
         }
         self.remarks.iter().for_each(|remark| report.say(Tone::Aside, remark));
         let on_htp = || self.graphs.iter().filter(|graph| graph.unit == Unit::Cycles).flat_map(|graph| &graph.ops);
-        let free = on_htp().filter(|op| op.is_free()).count();
+        let free = on_htp().filter(|op| op.is_free() && !op.is_boundary()).count();
         if free > 0 {
             let free = counted(free, "operator");
             report.say(

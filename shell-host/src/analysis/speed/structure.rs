@@ -5,9 +5,6 @@ use foldhash::HashMap;
 use super::{GraphCost, OpCost};
 use crate::graph::{Graph, Level, Op, OpId, names};
 
-/// What the backend calls the copying of a graph's inputs and outputs.
-const BOUNDARIES: [&str; 2] = ["Input", "Output"];
-
 pub(super) fn join(costs: &mut [GraphCost], graphs: &[Graph]) {
     let entries = graphs.iter().enumerate().flat_map(|(index, graph)| {
         let named = graph.ops.iter().filter(|_| graph.level != Level::Cpu);
@@ -57,7 +54,7 @@ fn join_operators(cost: &mut GraphCost, index: usize, graph: &Graph) {
                 op.adopt(index, id, &graph.ops[id]);
                 profiled[id] = profiled[id].or(Some(position));
             }
-            None if BOUNDARIES.contains(&op.name.as_str()) => op.kind = Some(op.name.clone()),
+            None if op.is_boundary() => op.kind = Some(op.name.clone()),
             None => {}
         }
     }

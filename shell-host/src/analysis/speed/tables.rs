@@ -120,7 +120,7 @@ fn note(op: &OpCost, unit: Unit, carried: Option<&Vec<&str>>) -> Cell {
         _ if op.regimes.is_some() => Cell::Marked(Tone::Warning, "two regimes".into()),
         (Some(partner), _) => aside(format!("fused → {partner}")),
         (_, Some(names)) => aside(format!("includes {}", listed(names, 2))),
-        _ if op.is_free() && unit == Unit::Cycles => aside("fused or removed".into()),
+        _ if op.is_free() && !op.is_boundary() && unit == Unit::Cycles => aside("fused or removed".into()),
         _ => Cell::Empty,
     }
 }

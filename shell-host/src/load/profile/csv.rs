@@ -9,16 +9,22 @@ use crate::error::{InFile, Result};
 use crate::load::Input;
 use crate::progress;
 
-const PART_BYTES: usize = 4 << 20;
+/// Each part learns the labels afresh, so there are only as many as keep the threads busy.
+const PARTS_PER_THREAD: usize = 4;
+const SMALLEST_PART: usize = 4 << 20;
 
 pub(super) fn read(input: &Input) -> Result<Recording> {
     // The core reads what the tools write, and refuses what a spreadsheet has made of it.
-    as_written(&input.bytes).or_else(|_| as_written(&spreadsheet::restore(&input.text())?)).in_file(&input.path)
+    as_written(&input.bytes)
+        .or_else(|_| as_written(spreadsheet::restore(&input.text()).as_bytes()))
+        .in_file(&input.path)
 }
 
 fn as_written(text: &[u8]) -> qnnscope_core::Result<Recording> {
     let (mut parts, mut rest) = (Vec::new(), Rows::new(text)?);
-    while let Some((part, after)) = rest.split(PART_BYTES) {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let part_bytes = SMALLEST_PART.max(text.len() / (threads * PARTS_PER_THREAD));
+    while let Some((part, after)) = rest.split(part_bytes) {
         parts.push(part);
         rest = after;
     }

@@ -1,20 +1,20 @@
 //! Puts a profile CSV that went through a spreadsheet back as its tool wrote it.
 
 use qnnscope_core::format::profile::csv::COLUMNS;
-use qnnscope_core::{Error, Result};
 
 const TIME: usize = 2;
 const UNIT: usize = 3;
 const IDENTIFIER: usize = 6;
 
-/// Every row stays on its line, so that a later error names the right one.
-pub(super) fn restore(text: &str) -> Result<Vec<u8>> {
+/// Every row stays on its line, so that a later error names the right one. Without a header
+/// nothing is left.
+pub(super) fn restore(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = text.split_inclusive('\n');
     let mut restored = String::with_capacity(text.len());
     let columns = loop {
-        let what = "no line names a profile's seven columns, from `Msg Timestamp` to `Event Identifier`";
-        match Columns::find(lines.next().ok_or(Error::Invalid { what })?) {
+        let Some(line) = lines.next() else { return restored };
+        match Columns::find(line) {
             Some(columns) => break columns,
             None => restored.push('\n'),
         }
@@ -25,7 +25,7 @@ pub(super) fn restore(text: &str) -> Result<Vec<u8>> {
         restored += &columns.row(&cells.of(line));
         restored.extend(line.ends_with('\n').then_some('\n'));
     }
-    Ok(restored.into_bytes())
+    restored
 }
 
 /// Splits single lines: the tools do not quote, so a stray quote in a name must not join two rows.

@@ -160,7 +160,10 @@ impl<'a> Timeline<'a> {
             };
             let start = step.clock_start().map_or(next, |start| start - self.origin);
             let length = step.length().unwrap_or(step.value * per_cycle);
-            let details = details.iter().filter(|item| item.label.kind != detail::KERNEL).map(Item::argument);
+            let details = details
+                .iter()
+                .filter(|item| item.label.kind != detail::KERNEL && item.label.depth <= 2)
+                .map(Item::argument);
             let arguments = std::iter::once((unit_name(step.label.unit), step.value.into())).chain(details).collect();
             self.add(
                 track,
