@@ -35,7 +35,9 @@ fn linting_text_ranks_by_cycles_and_waits_together() {
     let found = each(&graph_of(text)["ops"], &["/name", "/path_share", "/share", "/resources", "/overlaps/0"]);
     assert_eq!(found, json!([["stalled", 0.6, 0.2, null, "busy:OpId_5"], ["busy", 0.4, 0.8, "HVX, DMA", null]]));
     let files = Files::new();
-    assert_contains(&qnnscope!("profile", files.write("cut.txt", &text[..250])).refusal(), &["cut off"]);
+    for len in [40, 250] {
+        assert_contains(&qnnscope!("profile", files.write("cut.txt", &text[..len])).refusal(), &["cut off"]);
+    }
 }
 
 #[test]

@@ -81,6 +81,16 @@ fn an_etrecord_gives_each_operator_its_source() {
 }
 
 #[test]
+fn a_gate_is_fused_into_the_product_where_its_branches_meet() {
+    let graph = files(corpus("public/net-json"), |path| path.to_string_lossy().contains("qwen-decode")).remove(0);
+    let profile =
+        qnnscope!("profile", corpus("public/profile-log/2.47-qwen-decode/profile.log"), "--graph", graph).json();
+    for name in ["_MatMul_6", "_Sigmoid"] {
+        assert_eq!(named(&profile["graphs"][0]["ops"], name)["fused_into"], "_Mul_12");
+    }
+}
+
+#[test]
 fn totals_by_type_equal_those_in_a_qhas_summary() {
     let path = corpus("public/qhas/0.1.0-nafnet.json");
     let types = qnnscope!("profile", path).json()["graphs"][0]["types"].take();

@@ -68,14 +68,15 @@ fn join_operators(cost: &mut GraphCost, index: usize, graph: &Graph) {
 }
 
 /// For each operator, the profiled one that has its cycles. The last of a fused group gets them all,
-/// so that is the first one downstream with any; at a fork or at the graph's end, the one before.
+/// so that is the first one downstream with any. Where branches lead to several, or the graph ends,
+/// it is the one before.
 fn carriers(graph: &Graph, costly: impl Fn(OpId) -> Option<usize>) -> Vec<Option<usize>> {
     let consumers = graph.consumers();
     let mut carriers = vec![None; graph.ops.len()];
     for (id, op) in graph.ops.iter().enumerate().rev() {
-        let mut readers = op.outputs.iter().flat_map(|&output| &consumers[output]);
-        let sole_reader = readers.next().filter(|first| readers.all(|other| other == *first));
-        carriers[id] = costly(id).or_else(|| carriers[*sole_reader?]);
+        let mut downstream = op.outputs.iter().flat_map(|&output| &consumers[output]).map(|&reader| carriers[reader]);
+        let common = downstream.next().flatten().filter(|&first| downstream.all(|other| other == Some(first)));
+        carriers[id] = costly(id).or(common);
     }
     for (id, op) in graph.ops.iter().enumerate() {
         let sole_writer = || {

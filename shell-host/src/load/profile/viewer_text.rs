@@ -41,8 +41,9 @@ pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
             other => other?,
         }
     }
-    // Each inference ends with its total, and a section follows the averages.
-    if reader.phase == Some(Phase::Execute) && reader.last_kind != Some(EventKind::EXECUTE) {
+    // Execution comes last. Each inference ends with its total, and a section follows the averages.
+    let is_inside_a_run = reader.phase == Some(Phase::Execute) && reader.last_kind != Some(EventKind::EXECUTE);
+    if is_inside_a_run || !text.contains("Execute Stat") {
         reader.recording.partial = true;
         return Ok(());
     }

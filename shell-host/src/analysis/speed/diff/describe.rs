@@ -102,6 +102,7 @@ fn table(name: &str, subject: &str, rows: &[Compared], shows_graph: bool) -> Tab
             (true, ..) => Cell::Marked(Tone::Bad, "regressed".into()),
             (_, true, true) => Cell::Marked(Tone::Warning, "slower".into()),
             (_, true, false) => Cell::Marked(Tone::Good, "faster".into()),
+            _ if change.high.0.is_infinite() && change.low.0 == 0.0 => Cell::Marked(Tone::Aside, "cannot tell".into()),
             (_, false, _) => Cell::Marked(Tone::Aside, "within noise".into()),
         };
         let names = [name.as_str().into(), shows_graph.then_some(graph.as_str()).into(), kind.as_deref().into()];
