@@ -5,6 +5,7 @@ mod critical;
 mod describe;
 pub(crate) mod diff;
 mod latency;
+mod operator;
 pub(crate) mod regimes;
 pub(crate) mod robust;
 mod runs;
@@ -15,7 +16,8 @@ mod tables;
 
 use serde::Serialize;
 
-pub(crate) use self::cost::{GraphCost, OpCost};
+pub(crate) use self::cost::GraphCost;
+pub(crate) use self::operator::OpCost;
 use self::stages::Stages;
 pub(crate) use self::stages::phase_name;
 pub(crate) use self::stats::unit_name;
