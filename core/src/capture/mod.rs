@@ -22,12 +22,14 @@
 //! ```
 
 mod reader;
+mod score;
 #[cfg(test)]
 mod tests;
 mod wire;
 mod writer;
 
 pub use reader::Reader;
+pub use score::{Score, StoredScore};
 pub use writer::Writer;
 
 use crate::model::{Batch, Event};
@@ -69,6 +71,8 @@ pub enum Record<'a> {
     End(Batch<'a>),
     /// The state of the device at this point of the run.
     Reading(Reading<'a>),
+    /// A tensor that was compared on the device.
+    Score(StoredScore<'a>),
     /// Why the run stopped early.
     Failure(Failure<'a>),
 }

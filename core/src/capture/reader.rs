@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use super::wire::{self, tag};
-use super::{Failure, Reading, Record};
+use super::{Failure, Reading, Record, StoredScore};
 use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, at_most};
 use crate::model::EventSink;
 use crate::syntax::bytes::{read, take};
@@ -85,15 +85,15 @@ impl<'a> Iterator for Reader<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Payload<'a> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Payload<'a> {
     bytes: &'a [u8],
     at: usize,
 }
 
 impl<'a> Payload<'a> {
     /// Fields after the known ones are a later writer's, and are ignored.
-    fn parse<T: Deserialize<'a>>(self) -> Result<T> {
+    pub(super) fn parse<T: Deserialize<'a>>(self) -> Result<T> {
         postcard::from_bytes(self.bytes).map_err(|_| Error::Malformed { at: self.at, what: "a record cannot be read" })
     }
 }
@@ -113,6 +113,7 @@ fn decode(tag: u8, payload: Payload<'_>) -> Result<Option<Record<'_>>> {
         }
         tag::PEAK_MEMORY => Record::Reading(Reading::PeakMemory(payload.parse()?)),
         tag::FAILURE => Record::Failure(payload.parse().map(|(message, is_bad)| Failure::new(message, is_bad))?),
+        tag::SCORE => Record::Score(StoredScore(payload)),
         _ => return Ok(None),
     }))
 }

@@ -19,6 +19,7 @@ pub(super) mod tag {
     pub(in crate::capture) const PEAK_MEMORY: u8 = 5;
     pub(in crate::capture) const FAILURE: u8 = 6;
     pub(in crate::capture) const FINISH: u8 = 7;
+    pub(in crate::capture) const SCORE: u8 = 8;
 }
 
 // A value's code is its place in its table. An unknown code reads as the first entry.

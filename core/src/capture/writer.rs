@@ -3,7 +3,7 @@ use postcard::ser_flavors::{Flavor, Size};
 use serde::Serialize;
 
 use super::wire::{self, tag};
-use super::{Failure, Reading};
+use super::{Failure, Reading, Score, score};
 use crate::model::{Batch, Event, EventSink};
 use crate::{Error, Result};
 
@@ -33,6 +33,11 @@ impl<W: Write> Writer<W> {
             Reading::Temperature { zone, millidegrees } => self.record(tag::TEMPERATURE, &(zone, millidegrees)),
             Reading::PeakMemory(bytes) => self.record(tag::PEAK_MEMORY, &bytes),
         }
+    }
+
+    /// Records how a tensor compares with its reference.
+    pub fn score(&mut self, score: &Score<'_>) -> Result<()> {
+        self.record(tag::SCORE, &score::wire(score))
     }
 
     /// Passes on what the underlying writer has buffered.

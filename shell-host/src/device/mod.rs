@@ -1,1 +1,183 @@
-//! Where a model runs: a child process here, or a device through adb.
+//! Where models run: this machine, or a device behind adb. Either way another process calls the
+//! vendor's runtime, so that a crash in it becomes a message, and a capture streams back.
+
+pub(crate) mod adb;
+pub(crate) mod child;
+pub(crate) mod compile;
+pub(crate) mod failure;
+mod graph_json;
+pub(crate) mod libraries;
+pub(crate) mod local;
+mod optrace;
+pub(crate) mod phone;
+mod phone_libraries;
+pub(crate) mod program;
+mod recording;
+mod remote;
+pub(crate) mod scratch;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use qnnscope_core::capture::key;
+use qnnscope_core::model::Soc;
+use qnnscope_runner::{Job, Span};
+
+pub(crate) use libraries::{Backend, Libraries, python_package};
+pub(crate) use local::IS_EMULATOR;
+pub(crate) use program::Program;
+pub(crate) use recording::{Recorded, Timings};
+
+use self::adb::Adb;
+use self::compile::Compiler;
+use self::phone::{Phone, PhoneArgs};
+use self::recording::Recording;
+use crate::error::{Error, InFile, Result};
+
+pub(crate) const LOCAL: &str = "local";
+pub(crate) const CAPTURE_FILE: &str = "capture.qsc";
+
+/// The flags of every command that runs a model.
+#[derive(Debug, Clone, clap::Args)]
+pub(crate) struct DeviceArgs {
+    /// Where to run: `local` (on x86, the emulator), an adb serial, a SoC, or `adb` for the only device attached
+    #[arg(long, value_name = "D", default_value = LOCAL, help_heading = "Device")]
+    pub(crate) device: String,
+    #[command(flatten)]
+    pub(crate) access: Access,
+}
+
+/// How to reach any device.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Device")]
+pub(crate) struct Access {
+    #[command(flatten)]
+    pub(crate) libraries: Libraries,
+    #[command(flatten)]
+    phone: PhoneArgs,
+    /// Give up when loading, or one inference, takes longer than this
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
+    timeout: Duration,
+}
+
+pub(crate) struct Device {
+    /// `None` for this machine.
+    phone: Option<Phone>,
+    access: Access,
+}
+
+impl DeviceArgs {
+    pub(crate) fn open(&self) -> Result<Device> {
+        self.access.open(&self.device, None)
+    }
+}
+
+impl Access {
+    /// `server` is the `host:port` of another machine's adb server.
+    pub(crate) fn open(&self, wanted: &str, server: Option<&str>) -> Result<Device> {
+        let is_local = wanted.eq_ignore_ascii_case(LOCAL);
+        let phone = (!is_local).then(|| Phone::choose(&Adb::new(server), wanted, self)).transpose()?;
+        Ok(Device { phone, access: self.clone() })
+    }
+}
+
+impl Device {
+    /// `local`, or the serial.
+    pub(crate) fn name(&self) -> &str {
+        self.phone.as_ref().map_or(LOCAL, |phone| &phone.identity.serial)
+    }
+
+    pub(crate) fn soc(&self) -> Option<&'static Soc> {
+        self.phone.as_ref()?.identity.soc
+    }
+
+    /// Compiles on this machine, for this device. The emulator runs a binary for any chip, and a
+    /// local NPU tells the compiler what it is.
+    pub(crate) fn compiler(&self, soc: Option<&'static Soc>) -> Result<Compiler> {
+        let soc = match (soc.or(self.soc()), &self.phone) {
+            (None, Some(phone)) => return Err(phone.unknown_soc().next("Name it with --soc.")),
+            (None, None) if local::IS_EMULATOR => Soc::find("SM8650"),
+            (soc, _) => soc,
+        };
+        Ok(Compiler { libraries: self.access.libraries.clone(), soc, timeout: Duration::MAX })
+    }
+
+    /// Runs `job`, which [`Program::job`] started, into `folder`: a capture, and `Result_<n>/` for
+    /// each sample if the job has outputs. What an earlier run left there goes.
+    pub(crate) fn run_into(&self, program: &Program, mut job: Job, folder: &Path) -> Result<Recorded> {
+        job.check().map_err(from_runner)?;
+        job.outputs.iter_mut().for_each(|outputs| outputs.folder = folder.to_owned());
+        self.record(program, job.clone(), &folder.join(CAPTURE_FILE), || clear_results(folder, &job))
+    }
+
+    /// `when_ready` is called once nothing is known to be missing, and before anything is written.
+    pub(crate) fn record(
+        &self,
+        program: &Program,
+        mut job: Job,
+        capture: &Path,
+        when_ready: impl FnOnce() -> Result<()>,
+    ) -> Result<Recorded> {
+        job.notes.extend(self.notes(program)?.into_iter().map(|(key, value)| (key.to_owned(), value)));
+        let recording = Recording::new(&job, program, capture, self.access.timeout);
+        match &self.phone {
+            Some(phone) => phone.run(program, job, recording, when_ready),
+            None => local::run(&self.access.libraries, program, job, recording, when_ready),
+        }
+    }
+
+    fn notes(&self, program: &Program) -> Result<Vec<(&'static str, String)>> {
+        let mut notes = vec![("model", program.name.clone()), (key::MODEL_SHA256, program.sha256()?.to_owned())];
+        match &self.phone {
+            Some(Phone { identity, .. }) => {
+                notes.extend([(key::DEVICE, identity.product.clone()), ("serial", identity.serial.clone())])
+            }
+            None => notes.push((key::DEVICE, LOCAL.to_owned())),
+        }
+        notes.extend(self.soc().or(program.target_soc()).map(|soc| (key::SOC, soc.part.to_owned())));
+        Ok(notes)
+    }
+}
+
+fn from_runner(error: qnnscope_runner::Error) -> Error {
+    if error.is_bad_input() { Error::usage(error) } else { Error::runtime(error) }
+}
+
+fn whole(path: &Path) -> Result<Span> {
+    Span::whole(path).map_err(from_runner)
+}
+
+/// Each `Result_<n>` folder in `folder`.
+fn result_folders(folder: &Path) -> Vec<PathBuf> {
+    let is_result = |name: &str| name.strip_prefix("Result_").is_some_and(|number| number.parse::<u64>().is_ok());
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_str().is_some_and(is_result)).map(|entry| entry.path()).collect()
+}
+
+/// Results of an earlier run must not pass for this one's. Nobody else's are removed.
+fn clear_results(folder: &Path, job: &Job) -> Result<()> {
+    let earlier = result_folders(folder);
+    let Some(real_folder) = folder.canonicalize().ok().filter(|_| !earlier.is_empty()) else { return Ok(()) };
+    let refuse = |why| Err(Error::file(folder, why).next("Choose another --output-dir, or empty this one."));
+    if ![CAPTURE_FILE, "execution_metadata.yaml"].iter().any(|mark| folder.join(mark).exists()) {
+        return refuse("it has Result folders that no run on a device wrote");
+    }
+    let is_inside =
+        |path: PathBuf| path.strip_prefix(&real_folder).is_ok_and(|rest| rest.to_string_lossy().starts_with("Result_"));
+    if job.inputs.iter().chain(&job.references).flatten().any(|file| file.span.path.canonicalize().is_ok_and(is_inside))
+    {
+        return refuse("this run would replace the Result folders that it reads from");
+    }
+    earlier.iter().try_for_each(|path| std::fs::remove_dir_all(path).in_file(path))
+}
+
+pub(crate) fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let number = text.trim_end_matches('s').parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    number.filter(|time| !time.is_zero()).ok_or("give a number of seconds above 0")
+}
+
+pub(crate) fn soc(text: &str) -> std::result::Result<&'static Soc, String> {
+    let known = || crate::text::listed(Soc::all().iter().map(|soc| soc.part), usize::MAX);
+    Soc::find(text)
+        .ok_or_else(|| format!("give a part number, a name such as \"8 Gen 3\", or QNN's id; known are {}", known()))
+}

@@ -1,7 +1,7 @@
 //! A capture: its events, and what it says about the run.
 
 use indexmap::IndexMap;
-use qnnscope_core::capture::{Reader, Reading, Record, key};
+use qnnscope_core::capture::{Reader, Reading, Record, Score, key};
 use qnnscope_core::model::EventSink;
 
 use super::Input;
@@ -31,6 +31,15 @@ pub(crate) fn replay(input: &Input, sink: &mut dyn EventSink) -> Result<About> {
     let mut reader = Reader::new(&input.bytes).in_file(&input.path)?;
     reader.replay(sink, |record| about.add(record)).in_file(&input.path)?;
     Ok(About { partial: !reader.is_finished(), ..about })
+}
+
+/// The tensors that were compared on the device: the graph's inputs, then its outputs.
+pub(crate) fn scores(input: &Input) -> Result<Vec<Score<'_>>> {
+    let scores = Reader::new(&input.bytes).in_file(&input.path)?.filter_map(|record| match record {
+        Ok(Record::Score(stored)) => Some(stored.decode()),
+        other => other.err().map(Err),
+    });
+    scores.collect::<qnnscope_core::Result<_>>().in_file(&input.path)
 }
 
 impl About {

@@ -1,1 +1,6 @@
-//! What a run is given: input lists, configs and suites.
+//! The files that say what to run, and how.
+
+pub(crate) mod htp_config;
+mod input_list;
+
+pub(crate) use input_list::{InputList, tensor_file};

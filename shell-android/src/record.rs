@@ -1,0 +1,103 @@
+//! Carries out a job, and writes what happens to a capture.
+
+use std::io::{BufWriter, Write};
+use std::time::{Duration, Instant};
+
+use embedded_io_adapters::std::FromStd;
+use qnnscope_core::capture::{Failure, Writer, key};
+use qnnscope_core::model::Soc;
+use qnnscope_core::run::Measurement;
+
+use crate::outputs::Saver;
+use crate::process::{Stage, enter};
+use crate::qnn::Backend;
+use crate::score::Scorer;
+use crate::sensors::Sensors;
+use crate::{Job, Result, Session};
+
+type Capture<'a> = Writer<FromStd<BufWriter<&'a mut dyn Write>>>;
+
+/// Reading a phone's many zones takes long enough for the NPU to doze off, so it is done rarely.
+const BETWEEN_READINGS: Duration = Duration::from_secs(5);
+
+impl Job {
+    /// Runs the job and streams a capture to `out`, which is flushed after each inference. A failure
+    /// is written to the capture as well as returned.
+    pub fn record(&self, mut out: impl Write) -> Result<()> {
+        let mut capture = Writer::new(FromStd::new(BufWriter::with_capacity(64 << 10, &mut out as &mut dyn Write)))?;
+        let outcome = self.run(&mut capture);
+        let closed = match &outcome {
+            Ok(()) => capture.finish(),
+            Err(error) => capture.fail(Failure::new(&error.to_string(), error.is_bad_input())),
+        };
+        outcome.and(closed.map(drop).map_err(Into::into))
+    }
+
+    fn run(&self, capture: &mut Capture<'_>) -> Result<()> {
+        self.describe(capture)?;
+        let backend = Backend::start(&self.settings)?;
+        describe_backend(&backend, capture)?;
+        let mut session = Session::on(backend, self, capture)?;
+        capture.note("buffers", if session.graph.has_shared_buffers { "shared" } else { "private" })?;
+        let mut scorer = Scorer::bind(self, &session.ports)?;
+        let measured = self.measure(&mut session, &mut scorer, capture);
+        scorer.scores().try_for_each(|score| Ok(capture.score(&score?)?)).and(measured)?;
+        enter(Stage::Freeing);
+        Ok(capture.flush()?)
+    }
+
+    fn measure(&self, session: &mut Session<'_>, scorer: &mut Scorer<'_>, capture: &mut Capture<'_>) -> Result<()> {
+        let mut saver = self.outputs.as_ref().map(|outputs| Saver::new(outputs, session)).transpose()?;
+        let (graph, sensors) = (session.ports.graph.clone(), Sensors::find());
+        let read_sensors = |capture: &mut Capture<'_>| {
+            sensors.read().try_for_each(|reading| capture.reading(reading)).map(|()| Instant::now())
+        };
+        let mut measurement = Measurement::new(self.plan(), &graph);
+        let mut last_reading = read_sensors(capture)?;
+        enter(Stage::Running);
+        while let Some(run) = measurement.step(session, capture)? {
+            enter(Stage::Running);
+            let is_first_round = run.index == Some(run.sample as u64);
+            if is_first_round {
+                saver.iter_mut().try_for_each(|saver| saver.save(run.sample, session))?;
+                scorer.add(run.sample, session)?;
+            }
+            if last_reading.elapsed() > BETWEEN_READINGS {
+                last_reading = read_sensors(capture)?;
+            }
+        }
+        Ok(read_sensors(capture).map(drop)?)
+    }
+
+    fn describe(&self, capture: &mut Capture<'_>) -> Result<()> {
+        let settings = &self.settings;
+        let has_hash = self.notes.iter().any(|(key, _)| key == key::MODEL_SHA256);
+        let notes = [
+            ("writer", Some(concat!("qnnscope-runner ", env!("CARGO_PKG_VERSION")).to_owned())),
+            ("platform", Some([std::env::consts::ARCH, std::env::consts::OS].join(" "))),
+            (key::MODEL_SHA256, (!has_hash).then(|| self.model.sha256()).transpose()?),
+            ("backend", settings.backend.file_name().map(|name| name.to_string_lossy().into_owned())),
+            ("profiling_level", Some(settings.profiling.name().to_owned())),
+            ("perf_profile", Some(settings.perf_profile.name().to_owned())),
+            ("rpc_control_latency", settings.rpc_latency_us.map(|time| time.to_string())),
+            ("rpc_polling_time", settings.rpc_polling_us.map(|time| time.to_string())),
+            (key::WARMUP, Some(self.schedule.warmup.to_string())),
+            ("cool_down_ms", self.schedule.cool_down.map(|time| time.as_millis().to_string())),
+            ("samples", Some(self.inputs.len().to_string())),
+            ("seed", self.inputs.is_empty().then(|| self.seed.to_string())),
+        ];
+        let known = notes.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)));
+        let given = self.notes.iter().map(|(key, value)| (key.as_str(), value));
+        known.chain(given).try_for_each(|(key, value)| capture.note(key, value))?;
+        Ok(capture.flush()?)
+    }
+}
+
+fn describe_backend(backend: &Backend, capture: &mut Capture<'_>) -> Result<()> {
+    capture.note(key::SOURCE, if backend.is_emulator() { key::EMULATOR_SOURCE } else { key::DEVICE_SOURCE })?;
+    capture.note(key::RUNTIME, backend.build_id().unwrap_or("unknown"))?;
+    if let Some(soc) = (!backend.is_emulator()).then(|| Soc::from_model(backend.soc_model()?)).flatten() {
+        capture.note(key::SOC, soc.part)?;
+    }
+    Ok(capture.flush()?)
+}

@@ -1,0 +1,123 @@
+use std::time::{Duration, Instant};
+
+use qnnscope_core::format::model::context_binary::ContextBinary;
+use qnnscope_core::model::{Batch, EventSink, Phase, Samples, Shape};
+use qnnscope_core::run::Runtime;
+
+use crate::compile::Recipe;
+use crate::inputs::Inputs;
+use crate::port::{Port, Ports};
+use crate::process::{Stage, enter};
+use crate::qnn::compose::Dlc;
+use crate::qnn::{Backend, Context, Graph};
+use crate::{Error, Job, Result};
+
+/// A job's graph, loaded and with all its memory in place: nothing is allocated from here on.
+///
+/// ```no_run
+/// use qnnscope_core::model::EventSink;
+/// use qnnscope_core::run::Measurement;
+/// use qnnscope_runner::{Job, Result, Session};
+///
+/// /// `sink` can be a capture, or statistics that fold each event in as it comes.
+/// fn measure(job: &Job, sink: &mut dyn EventSink) -> Result<()> {
+///     let mut session = Session::open(job, sink)?;
+///     let mut measurement = Measurement::new(job.plan(), "main");
+///     while measurement.step(&mut session, sink)?.is_some() {}
+///     Ok(())
+/// }
+/// ```
+pub struct Session<'a> {
+    pub(crate) ports: Ports,
+    pub(crate) graph: Graph,
+    inputs: Inputs<'a>,
+    opened: Instant,
+}
+
+impl<'a> Session<'a> {
+    /// Starts the backend and loads the model. `sink` gets the events of loading, as one batch.
+    pub fn open(job: &'a Job, sink: &mut dyn EventSink) -> Result<Self> {
+        Self::on(Backend::start(&job.settings)?, job, sink)
+    }
+
+    pub(crate) fn on(mut backend: Backend, job: &'a Job, sink: &mut dyn EventSink) -> Result<Self> {
+        backend.hold_clocks(&job.settings)?;
+        let (context, ports, phase) = load(backend, job)?;
+        if let Some(profile) = context.backend.profile() {
+            profile.events(sink)?;
+        }
+        sink.end(&Batch::new(phase, Some(&ports.graph)))?;
+        let inputs = Inputs::bind(job, &ports)?;
+        let graph = Graph::bind(context, &ports, job.settings.shared_buffers)?;
+        Ok(Self { ports, graph, inputs, opened: Instant::now() })
+    }
+
+    /// The shape and values that the output of this name has after the last inference.
+    pub fn output(&mut self, name: &str) -> Result<(Shape, Samples<'_>)> {
+        let index = self.ports.outputs.iter().position(|port| port.name == name);
+        self.tensor(
+            self.ports.inputs.len()
+                + index.ok_or_else(|| Error::BadInput(format!("the graph has no output {name}")))?,
+        )
+    }
+
+    /// The inputs, then the outputs.
+    pub(crate) fn all_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.inputs.iter().chain(&self.ports.outputs)
+    }
+
+    /// `index` counts as [`all_ports`](Self::all_ports) does.
+    pub(crate) fn tensor(&mut self, index: usize) -> Result<(Shape, Samples<'_>)> {
+        let (port, (shape, bytes)) = match index.checked_sub(self.ports.inputs.len()) {
+            Some(output) => (&self.ports.outputs[output], self.graph.output(output)?),
+            None => (&self.ports.inputs[index], (self.ports.inputs[index].shape, &*self.graph.input(index))),
+        };
+        Ok((shape, port.samples(bytes)?))
+    }
+}
+
+fn load(backend: Backend, job: &Job) -> Result<(Context, Ports, Phase)> {
+    let model = job.model.map()?;
+    if ContextBinary::recognises(&model) {
+        let ports = Ports::of_binary(&model, job)?;
+        enter(Stage::Loading);
+        return Ok((backend.load(&model)?, ports, Phase::Load));
+    }
+    if !model.starts_with(b"PK") {
+        return Err(Error::file(
+            &job.model.path,
+            "this is not a context binary or a DLC; `qnnscope extract` takes them out of other files",
+        ));
+    }
+    enter(Stage::Compiling);
+    let dlc = Dlc::open(&model, &job.settings.system_library())?;
+    let (context, graphs) = dlc.compose(backend, Recipe::default())?;
+    let ports = Ports::of_composed(&graphs, job)?;
+    context.finalize(&ports.graph)?;
+    Ok((context, ports, Phase::Finalize))
+}
+
+impl Runtime for Session<'_> {
+    type Error = Error;
+
+    fn feed(&mut self, sample: usize) -> Result<()> {
+        let mut ports = self.ports.inputs.iter().enumerate();
+        ports.try_for_each(|(index, port)| self.inputs.fill(sample, index, port, self.graph.input(index)))
+    }
+
+    fn execute(&mut self) -> Result<()> {
+        self.graph.execute()
+    }
+
+    fn events(&mut self, sink: &mut dyn EventSink) -> Result<()> {
+        self.graph.context.backend.profile().map_or(Ok(()), |profile| profile.events(sink))
+    }
+
+    fn now(&mut self) -> Duration {
+        self.opened.elapsed()
+    }
+
+    fn rest(&mut self, time: Duration) {
+        std::thread::sleep(time);
+    }
+}

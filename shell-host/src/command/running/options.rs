@@ -1,0 +1,87 @@
+//! The flags that `compile` and `run` share, laid over an HTP config.
+
+use std::path::PathBuf;
+
+use qnnscope_core::model::Soc;
+use qnnscope_runner::compile::GraphOptions;
+use qnnscope_runner::{LogLevel, OpPackage};
+
+use crate::device::compile::Build;
+use crate::device::program::Choice;
+use crate::device::{self, Backend};
+use crate::error::{Error, Result};
+use crate::load::run::htp_config::{self, HtpConfig};
+use crate::render::print_note;
+use crate::text::listed;
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Model")]
+pub(super) struct ModelOptions {
+    /// The chip to compile a DLC for, or to pick from a multi-SoC file: SM8650, "8 Gen 3" or 57
+    #[arg(long, value_parser = device::soc)]
+    soc: Option<&'static Soc>,
+    /// Which graph of several, by name or by number from 0 [default: the first]
+    #[arg(long, value_name = "NAME", aliases = ["graph_name", "graph"])]
+    graph_name: Option<String>,
+    /// Make a DLC's layers outputs: all of them, or those that match PATTERN, such as 'conv*'
+    #[arg(long, value_name = "PATTERN", num_args = 0..=1, default_missing_value = "*", value_delimiter = ',')]
+    tap: Vec<String>,
+    /// The VTCM to compile for, in MiB [default: 4, or all that a smaller chip has]
+    #[arg(long, value_name = "MB", aliases = ["vtcm", "vtcm_mb"])]
+    vtcm_mb: Option<u32>,
+    /// How hard the compiler optimises
+    #[arg(long, short = 'O', value_name = "1-3", value_parser = clap::value_parser!(u32).range(1..=3))]
+    opt_level: Option<u32>,
+    /// The HVX threads to compile for
+    #[arg(long, value_name = "N")]
+    hvx_threads: Option<u32>,
+    /// Compress activations on their way to and from DRAM
+    #[arg(long)]
+    dlbc: bool,
+    /// qnn-net-run's HTP config, or the backend-extensions file that names it. Flags win over it
+    #[arg(long, value_name = "FILE", alias = "config_file")]
+    config_file: Option<PathBuf>,
+    /// Libraries of custom operators
+    #[arg(long, value_name = "LIB:PROVIDER[:TARGET]", alias = "op_packages", value_delimiter = ',')]
+    op_packages: Vec<OpPackage>,
+    /// How much of the vendor's log to keep: error, warn, info, verbose or debug
+    #[arg(long, value_name = "LEVEL", alias = "log_level", default_value = "error")]
+    log_level: LogLevel,
+}
+
+impl ModelOptions {
+    pub(super) fn config(&self) -> Result<HtpConfig> {
+        let config = self.config_file.as_deref().map(htp_config::open).transpose()?.unwrap_or_default();
+        if config.unused_keys().next().is_some() {
+            print_note(format_args!(
+                "{}: qnnscope does not apply {}.",
+                config.path.display(),
+                listed(config.unused_keys(), 8)
+            ));
+        }
+        Ok(config)
+    }
+
+    pub(super) fn choice(&self, config: &HtpConfig, backend: Backend) -> Result<Choice> {
+        let Self { vtcm_mb, opt_level, hvx_threads, .. } = *self;
+        let mut build = Build {
+            taps: self.tap.clone(),
+            options: GraphOptions { vtcm_mb, opt_level, hvx_threads, dlbc: self.dlbc.then_some(true) },
+            by_graph: config.graphs.iter().map(|block| (block.graph_names.clone(), block.options())).collect(),
+            ..Build::default()
+        };
+        (build.settings.log_level, build.settings.op_packages) = (self.log_level, self.op_packages.clone());
+        let soc = self.soc.map_or_else(|| configured_soc(config), |soc| Ok(Some(soc)))?;
+        Ok(Choice { graph: self.graph_name.clone(), soc, backend, build })
+    }
+}
+
+fn configured_soc(config: &HtpConfig) -> Result<Option<&'static Soc>> {
+    let Some(device) = config.devices.first() else { return Ok(None) };
+    let of_arch =
+        |arch: &String| Soc::all().iter().find(|soc| arch.trim_start_matches(['v', 'V']).parse() == Ok(soc.arch));
+    let found = device.soc_model().map(Soc::from_model).or(device.dsp_arch.as_ref().map(of_arch));
+    let unknown =
+        || Error::file(&config.path, "its chip is not one that this release knows").next("Name the chip with --soc.");
+    found.map(|soc| soc.ok_or_else(unknown)).transpose()
+}

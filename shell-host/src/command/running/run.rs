@@ -1,0 +1,248 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use qnnscope_core::capture::key;
+use qnnscope_runner::{Job, Outputs, PerfProfile, Profiling, Settings};
+use serde_json::json;
+
+use super::options::ModelOptions;
+use crate::analysis::speed::robust;
+use crate::command::values::parse_shape;
+use crate::device::{self, Backend, CAPTURE_FILE, DeviceArgs, Program, Recorded};
+use crate::error::{Error, Exit, Result};
+use crate::load::run::InputList;
+use crate::load::run::htp_config::HtpConfig;
+use crate::render::{Output, Report, Tone, print_note};
+use crate::text::{bytes, counted, significant};
+
+/// Run and profile a model, on a device or on the emulator
+#[derive(clap::Args)]
+#[command(after_help = "qnn-net-run's spellings, such as --input_list and --retrieve_context, work too.\n\n\
+                        Examples:\n  qnnscope run model.bin --input-list inputs.txt --output-dir out\n  \
+                        qnnscope run model.dlc --device SM8650 --num-inferences 100 --profiling-level basic")]
+pub(crate) struct Run {
+    /// A context binary or a DLC, or a .pte, ONNX wrapper, .tflite or multi-SoC file that holds one
+    #[arg(required_unless_present = "model_flag", conflicts_with = "model_flag")]
+    model: Option<PathBuf>,
+    #[arg(long = "retrieve_context", aliases = ["retrieve-context", "dlc_path", "dlc-path"], hide = true)]
+    model_flag: Option<PathBuf>,
+    /// qnn-net-run wants `libQnnModelDlc.so` here with a DLC, which needs no such library.
+    #[arg(long = "model", hide = true, requires = "model_flag")]
+    _model_library: Option<PathBuf>,
+    /// One inference a line, as `path` or `name:=path`: float32 .raw, or .npy [default: random inputs, timed only]
+    #[arg(long, value_name = "L", alias = "input_list")]
+    input_list: Option<PathBuf>,
+    /// Gets capture.qsc, and Result_<n>/ for each line of the list
+    #[arg(long, value_name = "DIR", alias = "output_dir", default_value = "output")]
+    output_dir: PathBuf,
+    /// The .raw inputs are in the graph's own types
+    #[arg(long, alias = "use_native_input_files")]
+    use_native_input_files: bool,
+    /// Write outputs in the graph's own types, as <name>_native.raw
+    #[arg(long, alias = "use_native_output_files")]
+    use_native_output_files: bool,
+    /// Keep the outputs of only the first N lines
+    #[arg(long, value_name = "N", alias = "keep_num_outputs")]
+    keep_num_outputs: Option<usize>,
+    /// Compare with this Result_<n>/ tree on the device, and bring back scores in place of outputs
+    #[arg(long, value_name = "DIR", requires = "input_list")]
+    reference: Option<PathBuf>,
+    /// The shape for an input with dynamic dimensions, such as ids=1,128
+    #[arg(long, value_name = "NAME=DIMS", value_parser = named_shape)]
+    shape: Vec<(String, Vec<u32>)>,
+    /// Seeds the random inputs
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// htp, gpu, cpu, or any QNN backend's library
+    #[arg(long, default_value = "htp")]
+    backend: Backend,
+    /// Save every layer of a DLC, as --tap does
+    #[arg(long)]
+    debug: bool,
+    #[command(flatten)]
+    timing: Timing,
+    #[command(flatten)]
+    options: ModelOptions,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Timing")]
+struct Timing {
+    /// off, basic, detailed or linting. Trust latency only from the first two [default: detailed]
+    #[arg(long, value_name = "LEVEL", alias = "profiling_level")]
+    profiling_level: Option<Profiling>,
+    /// Have the SDK's tools make an optrace and a QHAS summary of each binary or DLC; needs QNN_SDK_ROOT
+    #[arg(long)]
+    optrace: bool,
+    #[arg(long = "profiling_option", alias = "profiling-option", value_parser = ["optrace"], hide = true)]
+    profiling_option: Option<String>,
+    /// The NPU's clocks: burst, sustained_high_performance, balanced, power_saver and so on [default: burst]
+    #[arg(long, value_name = "PROFILE", alias = "perf_profile", value_parser = perf_profile)]
+    perf_profile: Option<PerfProfile>,
+    /// How soon the CPU must wake when the NPU answers
+    #[arg(long, value_name = "MICROSECONDS", alias = "rpc_control_latency")]
+    rpc_control_latency: Option<u32>,
+    /// Keep tensors in memory that is shared with the NPU, where the device has it
+    #[arg(long, alias = "shared_buffer")]
+    shared_buffer: bool,
+    /// Inferences to run, going round the list [default: each line once, or 10 on random inputs]
+    #[arg(long, value_name = "N", aliases = ["num_inferences", "runs"], value_parser = clap::value_parser!(u64).range(1..))]
+    num_inferences: Option<u64>,
+    /// Go on for this long instead
+    #[arg(long, value_name = "SECONDS", value_parser = device::seconds)]
+    duration: Option<Duration>,
+    /// Runs that come first and are not counted [default: 0 with a list, else 1]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u64>,
+    /// Rest for this long after each second of work
+    #[arg(long, value_name = "SECONDS", value_parser = device::seconds)]
+    cool_down: Option<Duration>,
+}
+
+fn named_shape(text: &str) -> std::result::Result<(String, Vec<u32>), String> {
+    let (name, dims) = text.rsplit_once('=').ok_or("write it as name=1,128")?;
+    Ok((name.to_owned(), parse_shape(dims)?.to_vec()))
+}
+
+/// `qnn-net-run` calls the balanced profile `default`.
+fn perf_profile(text: &str) -> std::result::Result<PerfProfile, String> {
+    if text.eq_ignore_ascii_case("default") { Ok(PerfProfile::Balanced) } else { text.parse() }
+}
+
+impl Run {
+    pub(super) fn run(self) -> Result<Exit> {
+        let model = self.model.as_deref().or(self.model_flag.as_deref()).expect("clap requires one");
+        let (list, config) = (self.input_list.as_deref().map(InputList::open).transpose()?, self.options.config()?);
+        let mut choice = self.options.choice(&config, self.backend.clone())?;
+        choice.build.taps.extend(self.debug.then(|| "*".to_owned()));
+        let device = self.device.open()?;
+        if self.timing.optrace || self.timing.profiling_option.is_some() {
+            let inputs = list.as_ref().map(|list| (list, self.use_native_input_files));
+            return self.report_optraces(&device.optrace(model, &choice, inputs, &self.output_dir)?);
+        }
+        let wants_taps = !choice.build.taps.is_empty();
+        choice.build.also_tap = list.iter().flat_map(|list| list.outputs.clone()).collect();
+        let program = Program::open(model, &device, &choice)?;
+        if wants_taps && program.compiled.is_none() {
+            return Err(Error::file(model, "layers can be tapped only while a DLC is compiled for the HTP")
+                .next("Give the model's DLC, or a binary from `qnnscope compile --tap`."));
+        }
+        let mut job = self.job(&program, list.as_ref())?;
+        job.settings = self.timing.settings(choice.build.settings, &config)?;
+        let recorded = device.run_into(&program, job.clone(), &self.output_dir)?;
+        program
+            .compiled
+            .iter()
+            .try_for_each(|compiled| compiled.save(&self.output_dir.join("context.bin")).map(drop))?;
+        self.output.emit(&self.report(&job, &recorded))?;
+        Ok(Exit::Done)
+    }
+
+    fn job(&self, program: &Program, list: Option<&InputList>) -> Result<Job> {
+        const RANDOM_RUNS: u64 = 10;
+        let Timing { num_inferences, duration, warmup, cool_down, .. } = self.timing;
+        let mut job = program.job();
+        (job.seed, job.shapes) = (self.seed, self.shape.clone());
+        (job.schedule.duration, job.schedule.cool_down) = (duration, cool_down);
+        job.schedule.runs = num_inferences.or((list.is_none() && duration.is_none()).then_some(RANDOM_RUNS));
+        job.schedule.warmup = warmup.unwrap_or(list.is_none().into());
+        let Some(list) = list else { return Ok(job) };
+        job.inputs = program.samples(list, self.use_native_input_files)?;
+        if let Some(folder) = &self.reference {
+            job.references = program.references(folder, job.inputs.len())?;
+        }
+        if self.reference.is_none() || self.keep_num_outputs.is_some() {
+            let outputs = job.outputs.insert(Outputs::default());
+            (outputs.native, outputs.keep) = (self.use_native_output_files, self.keep_num_outputs);
+        }
+        Ok(job)
+    }
+
+    fn report(&self, job: &Job, Recorded { about, latencies_us }: &Recorded) -> Report<'static> {
+        let (capture, latency) = (self.output_dir.join(CAPTURE_FILE), robust::median(latencies_us));
+        let note = |key: &str| about.notes.get(key).map_or("unknown", String::as_str);
+        let mut report =
+            Report::new(json!({"source": note(key::SOURCE), "runs": latencies_us.len(), "latency_us": latency,
+            "capture": capture.to_string_lossy(), "about": about}));
+        let is_emulated = about.is_emulated() == Some(true);
+        let place = if is_emulated {
+            "the x86 emulator".to_owned()
+        } else {
+            format!("{} ({})", note(key::DEVICE), note(key::SOC))
+        };
+        let (runs, median) = (counted(latencies_us.len(), "inference"), significant(latency.value / 1000.0, 3));
+        report.say(Tone::Headline, format!("Ran {runs} of {} on {place}: median {median} ms.", note("model")));
+        if job.outputs.is_some() {
+            report.say(Tone::Detail, format!("The outputs are in {}.", self.output_dir.join("Result_<n>").display()));
+        }
+        about
+            .peak_memory_bytes
+            .into_iter()
+            .for_each(|peak| report.say(Tone::Detail, format!("The runner's peak memory was {}.", bytes(peak))));
+        if let Some((zone, heat)) = about.temperatures.iter().max_by(|a, b| a.1.highest.total_cmp(&b.1.highest)) {
+            report.say(
+                Tone::Detail,
+                format!("The hottest zone, {zone}, went from {:.0} to {:.0} °C.", heat.first, heat.highest),
+            );
+        }
+        if job.settings.shared_buffers && note("buffers") != "shared" {
+            report.say(Tone::Warning, "This device has no shared buffers (libcdsprpc), so ordinary ones were used.");
+        }
+        if is_emulated {
+            report.say(
+                Tone::Warning,
+                "Its tensors are exact, but the emulator's times and cycles say nothing about a phone.",
+            );
+        } else if matches!(job.settings.profiling, Profiling::Detailed | Profiling::Linting) {
+            report.say(
+                Tone::Warning,
+                "Measuring operators slows a run. For latency, use `--profiling-level off` or `qnnscope bench`.",
+            );
+        }
+        let next = if self.reference.is_some() { "compare" } else { "profile" };
+        report.say(Tone::Aside, format!("Next: `qnnscope {next} {}`.", capture.display()));
+        report
+    }
+
+    fn report_optraces(&self, files: &[PathBuf]) -> Result<Exit> {
+        let names: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
+        let mut report = Report::new(json!({"files": names}));
+        report.say(Tone::Headline, format!("The SDK's tools wrote {}.", counted(files.len(), "file")));
+        names.iter().for_each(|name| report.say(Tone::Detail, name.clone()));
+        report.say(Tone::Aside, "Next: give any of them to `qnnscope profile`.");
+        self.output.emit(&report)?;
+        Ok(Exit::Done)
+    }
+}
+
+impl Timing {
+    fn settings(&self, mut settings: Settings, config: &HtpConfig) -> Result<Settings> {
+        let device = config.devices.first().cloned().unwrap_or_default();
+        let core = device.cores.first().cloned().unwrap_or_default();
+        if device.cores.len() > 1 || config.devices.len() > 1 {
+            print_note("Only the config's first device and core are used.");
+        }
+        let level = configured(device.profiling_level, str::parse, &config.path)?;
+        let profile = configured(core.perf_profile, perf_profile, &config.path)?;
+        // To qnn-net-run, linting is the config's refinement of the flag's `detailed`.
+        let is_refined = level == Some(Profiling::Linting) && self.profiling_level == Some(Profiling::Detailed);
+        settings.profiling = self.profiling_level.filter(|_| !is_refined).or(level).unwrap_or(settings.profiling);
+        settings.perf_profile = self.perf_profile.or(profile).unwrap_or(settings.perf_profile);
+        settings.rpc_latency_us = self.rpc_control_latency.or(core.rpc_control_latency);
+        settings.rpc_polling_us = core.rpc_polling_time;
+        settings.shared_buffers = self.shared_buffer || config.wants_shared_buffers();
+        Ok(settings)
+    }
+}
+
+fn configured<T>(
+    text: Option<String>,
+    parse: fn(&str) -> std::result::Result<T, String>,
+    config: &Path,
+) -> Result<Option<T>> {
+    text.as_deref().map(parse).transpose().map_err(|what| Error::file(config, what).next("Correct that value."))
+}

@@ -1,0 +1,113 @@
+//! The user's own `adb` program, with its server, keys and drivers.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use super::child;
+use crate::error::{Error, InFile, Result};
+
+/// For a command that moves no data. Starting adb's server takes a few seconds.
+const BRIEF: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone)]
+pub(crate) struct Adb {
+    /// Options that go before every command.
+    options: Vec<String>,
+    serial: Option<String>,
+}
+
+/// A line of `adb devices`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Attached {
+    pub(crate) serial: String,
+    pub(crate) state: String,
+}
+
+impl Attached {
+    /// What to do about a device that takes no commands.
+    pub(crate) fn obstacle(&self) -> Option<&'static str> {
+        Some(match self.state.as_str() {
+            "device" => return None,
+            "unauthorized" | "authorizing" => "Unlock the phone, and accept its \"Allow USB debugging\" prompt.",
+            "offline" | "connecting" => "Plug it in again, or run `adb reconnect offline`.",
+            state if state.starts_with("no permissions") => "Add a udev rule for it, and join the plugdev group.",
+            _ => "Start Android on it, with USB debugging on.",
+        })
+    }
+}
+
+/// `adb shell` hands its arguments to a shell, so every name in a command is quoted.
+pub(super) fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+impl Adb {
+    /// `server` is a `host:port`. Without one, adb's own `ADB_SERVER_SOCKET` applies.
+    pub(crate) fn new(server: Option<&str>) -> Self {
+        let socket = server.map(|server| format!("tcp:{}", server.trim_start_matches("tcp:")));
+        Self { options: socket.into_iter().flat_map(|socket| ["-L".into(), socket]).collect(), serial: None }
+    }
+
+    pub(crate) fn for_device(&self, serial: &str) -> Self {
+        Self { serial: Some(serial.to_owned()), ..self.clone() }
+    }
+
+    pub(crate) fn attached(&self) -> Result<Vec<Attached>> {
+        let listing = self.call(["devices"], BRIEF)?;
+        let rows = listing.lines().filter_map(|line| line.trim_end().split_once('\t'));
+        Ok(rows.map(|(serial, state)| Attached { serial: serial.into(), state: state.into() }).collect())
+    }
+
+    pub(super) fn shell(&self, script: &str) -> Result<String> {
+        self.shell_within(script, BRIEF)
+    }
+
+    pub(super) fn shell_within(&self, script: &str, patience: Duration) -> Result<String> {
+        self.call(["shell", script], patience)
+    }
+
+    pub(super) fn push(&self, local: &Path, remote: &str) -> Result<()> {
+        let local = std::path::absolute(local).in_file(local)?;
+        self.call([OsStr::new("push"), local.as_ref(), remote.as_ref()], Duration::MAX).map(drop)
+    }
+
+    pub(super) fn pull(&self, remote: &str, local: &Path) -> Result<()> {
+        self.call([OsStr::new("pull"), remote.as_ref(), local.as_ref()], Duration::MAX).map(drop)
+    }
+
+    pub(super) fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = Command::new(std::env::var_os("ADB").unwrap_or("adb".into()));
+        command.args(&self.options).args(self.serial.iter().flat_map(|serial| ["-s", serial])).args(arguments);
+        command
+    }
+
+    fn call(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>, patience: Duration) -> Result<String> {
+        let (stdout, ended) = child::output(&mut self.command(arguments), patience).map_err(|error| {
+            error.next("Install Android's platform-tools and put `adb` on the PATH, or set ADB to its path.")
+        })?;
+        if ended.succeeded() {
+            return Ok(stdout);
+        }
+        // `push` and `pull` report their errors on stdout.
+        let said = if ended.status.is_none() { "no answer" } else { &[&*ended.stderr, &stdout].concat() };
+        Err(self.failure(said.trim()))
+    }
+
+    fn failure(&self, said: &str) -> Error {
+        let Some(serial) = &self.serial else {
+            return Error::runtime(format_args!("adb failed: {said}"))
+                .next("Check that `adb devices` works, and any server's address.");
+        };
+        let is_gone = |command: &mut Command| {
+            !child::output(command, Duration::from_secs(10)).is_ok_and(|(_, ended)| ended.succeeded())
+        };
+        if is_gone(&mut self.command(["shell", "true"])) {
+            return Error::runtime(format_args!("the connection to {serial} was lost ({said})"))
+                .next("Check the cable, or `adb connect` again. If the device restarted, the model may have used up its memory.");
+        }
+        Error::runtime(format_args!("{serial}: {said}"))
+            .next("Check the device's free space, and that --remote-dir can be written.")
+    }
+}

@@ -1,0 +1,51 @@
+//! Turns the log of a process that called the runtime into an error with its cause and its fix.
+
+use std::process::ExitStatus;
+
+use qnnscope_runner::process::PREFIX;
+
+use crate::analysis::log::diagnose;
+use crate::error::Error;
+use crate::text::listed;
+
+const LINES_SHOWN: usize = 6;
+
+/// `status` is `None` for a process that we stopped.
+pub(crate) fn explain(log: &str, status: Option<ExitStatus>) -> Error {
+    let said = log.lines().rev().find_map(|line| line.strip_prefix(PREFIX));
+    let what = said.map(str::to_owned).unwrap_or_else(|| match status {
+        None => "timed out: the runtime did not answer".into(),
+        Some(status) if status.success() => "the runner ended without a word; it may have run out of memory".into(),
+        Some(status) => format!("the runtime crashed ({status})"),
+    });
+    with_log(&what, log)
+}
+
+pub(super) fn with_log(what: &str, log: &str) -> Error {
+    let is_vendors =
+        |line: &&str| !line.trim().is_empty() && !line.starts_with(PREFIX) && !line.starts_with("# LIBNATIVE");
+    let mut lines: Vec<&str> = log.lines().filter(is_vendors).collect();
+    if lines.iter().any(|line| line.contains("ERROR")) {
+        lines.retain(|line| line.contains("ERROR"));
+    }
+    let quoted: String = lines.iter().take(LINES_SHOWN).map(|line| format!("\n  {}", line.trim())).collect();
+    Error::runtime(format_args!("{what}{quoted}")).next(next_step(what, log))
+}
+
+fn next_step(what: &str, log: &str) -> String {
+    let diagnosis = diagnose(log);
+    if let Some(cause) = diagnosis.cause {
+        let place = diagnosis.op.as_ref().map(|op| format!(" The operator is {op}.")).unwrap_or_default();
+        return format!("{}{place} {}", cause.summary(), diagnosis.fix().unwrap_or_default());
+    }
+    if what.starts_with("timed out") {
+        return "If the model is only slow, raise --timeout; on the emulator one inference can take minutes.".into();
+    }
+    match &diagnosis.also_possible[..] {
+        [] => "Run it again with `--log-level info`, and give the log to `qnnscope explain`.".into(),
+        causes => format!(
+            "The cause may be {}. `qnnscope explain LOG --model MODEL` narrows that down.",
+            listed(causes.iter().map(|cause| cause.id()), usize::MAX).replace(" and ", " or ")
+        ),
+    }
+}

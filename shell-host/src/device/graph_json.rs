@@ -1,0 +1,59 @@
+//! Writes the graph that the compiler saw in the form of the converter's `*_net.json`.
+
+use qnnscope_core::model::Affine;
+use qnnscope_runner::compile::{SeenGraph, SeenNode, SeenScales, SeenTensor};
+use serde::ser::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+/// A tapped tensor keeps its own type, so that the model's real outputs can be told from the taps.
+pub(super) fn write(graph: &SeenGraph, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    #[derive(serde::Serialize)]
+    struct File<'a> {
+        converter_command: String,
+        graph: Body<'a>,
+    }
+    #[derive(serde::Serialize)]
+    struct Body<'a> {
+        tensors: ByName<'a, SeenTensor>,
+        nodes: ByName<'a, SeenNode>,
+    }
+    let converter_command = format!("qnnscope compile; graph={}", graph.name);
+    let graph = Body { tensors: ByName(&graph.tensors, tensor), nodes: ByName(&graph.nodes, node) };
+    Ok(serde_json::to_writer(out, &File { converter_command, graph })?)
+}
+
+/// Makes one entry at a time: a large graph's JSON is never in memory whole.
+struct ByName<'a, T>(&'a [T], fn(&T) -> (&str, Value));
+
+impl<T> Serialize for ByName<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(self.1))
+    }
+}
+
+fn tensor(tensor: &SeenTensor) -> (&str, Value) {
+    const UNDEFINED: u32 = 0x7fff_ffff;
+    let pair = |affine: &Affine| json!({"scale": affine.scale, "offset": affine.offset});
+    let quant_params = match &tensor.scales {
+        SeenScales::None => json!({"definition": UNDEFINED, "encoding": UNDEFINED}),
+        SeenScales::PerTensor(affine) => json!({"definition": 1, "encoding": 0, "scale_offset": pair(affine)}),
+        SeenScales::PerAxis(axis, channels) => {
+            let pairs: Value = channels.iter().map(pair).collect();
+            let scales = json!({"axis": axis, "num_scale_offsets": channels.len(), "scale_offsets": pairs});
+            json!({"definition": 1, "encoding": 1, "axis_scale_offset": scales})
+        }
+        SeenScales::Other(encoding) => json!({"definition": 1, "encoding": encoding}),
+    };
+    let SeenTensor { id, name, kind, data_type, dims, .. } = tensor;
+    (name, json!({"id": id, "type": kind, "data_type": data_type.0, "dims": dims, "quant_params": quant_params}))
+}
+
+fn node(node: &SeenNode) -> (&str, Value) {
+    let SeenNode { name, package, kind, inputs, outputs, permutation } = node;
+    let params =
+        permutation.as_ref().map_or(json!({}), |data| json!({"perm": {format!("{name}_perm"): {"data": data}}}));
+    (
+        name,
+        json!({"package": package, "type": kind, "input_names": inputs, "output_names": outputs, "tensor_params": params}),
+    )
+}

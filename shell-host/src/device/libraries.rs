@@ -1,0 +1,118 @@
+//! Finds the vendor's runtime on this machine.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::child;
+use crate::error::{Error, Result};
+
+const INSTALL: &str =
+    "Run `pip install onnxruntime-qnn==2.7.0`, or point --qnn-lib, QNN_LIB_DIR or QNN_SDK_ROOT at it.";
+
+/// The SDK's folders of libraries for this machine, the likeliest first.
+pub(super) const SDK_TARGETS: &[&str] = match (cfg!(windows), cfg!(target_arch = "aarch64")) {
+    (true, true) => &["aarch64-windows-msvc"],
+    (true, false) => &["x86_64-windows-msvc"],
+    (false, true) => &["aarch64-oe-linux-gcc11.2", "aarch64-ubuntu-gcc9.4", "aarch64-oe-linux-gcc9.3"],
+    (false, false) => &["x86_64-linux-clang"],
+};
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub(crate) struct Libraries {
+    /// The folder with QNN's libraries for this machine [default: from QNN_SDK_ROOT, or the active Python's
+    /// onnxruntime_qnn]
+    #[arg(long = "qnn-lib", value_name = "DIR", env = "QNN_LIB_DIR", hide_env_values = true)]
+    pub(super) qnn_lib: Option<OsString>,
+}
+
+/// A QNN backend: `htp`, `gpu`, `cpu`, or the name or path of its library.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Backend {
+    /// Such as `QnnHtp`, without the system's prefix and ending.
+    pub(super) stem: String,
+    /// Where the user named a file.
+    pub(super) path: Option<PathBuf>,
+}
+
+impl Default for Backend {
+    fn default() -> Self {
+        Self::from("htp".to_owned())
+    }
+}
+
+impl From<String> for Backend {
+    fn from(text: String) -> Self {
+        let path = Path::new(&text);
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = match stem.to_ascii_lowercase().as_str() {
+            "htp" | "npu" => "QnnHtp",
+            "gpu" => "QnnGpu",
+            "cpu" => "QnnCpu",
+            _ => stem.strip_prefix("lib").unwrap_or(&stem),
+        };
+        Self { stem: stem.to_owned(), path: (path.components().count() > 1).then(|| path.to_owned()) }
+    }
+}
+
+impl Backend {
+    pub(crate) fn is_htp(&self) -> bool {
+        self.stem == Self::default().stem
+    }
+}
+
+impl Libraries {
+    /// The folder that holds the HTP backend.
+    pub(crate) fn folder(&self) -> Result<PathBuf> {
+        Ok(self.find(&Backend::default())?.with_file_name(""))
+    }
+
+    /// The backend's library, by its absolute path.
+    pub(crate) fn find(&self, backend: &Backend) -> Result<PathBuf> {
+        let name = libloading::library_filename(&backend.stem);
+        let within = |root: PathBuf| {
+            let in_sdk = SDK_TARGETS.iter().map(|target| root.join("lib").join(target));
+            [root.clone()].into_iter().chain(in_sdk).map(|folder| folder.join(&name)).find(|path| path.is_file())
+        };
+        let found = match (&backend.path, self.given()) {
+            (Some(path), _) => Some(path.clone())
+                .filter(|path| path.is_file())
+                .ok_or_else(|| Error::file(path, "no such library").next("Check --backend.")),
+            (None, Some(folder)) => within(folder.clone())
+                .ok_or_else(|| Error::runtime(format_args!("{} has no {}", folder.display(), name.display()))),
+            (None, None) => (sdk_root().and_then(within).or_else(|| within(python_package("onnxruntime_qnn")?)))
+                .ok_or_else(|| {
+                    Error::runtime(format_args!("Qualcomm's QNN runtime ({}) was not found", name.display()))
+                }),
+        };
+        let next = if backend.is_htp() {
+            INSTALL
+        } else {
+            "Qualcomm's SDK has every backend: set QNN_SDK_ROOT, or give the library's path."
+        };
+        let found = found.map_err(|error| if error.next_step.is_some() { error } else { error.next(next) })?;
+        Ok(std::path::absolute(&found).unwrap_or(found))
+    }
+
+    pub(super) fn given(&self) -> Option<PathBuf> {
+        self.qnn_lib.clone().filter(|folder| !folder.is_empty()).map(PathBuf::from)
+    }
+}
+
+pub(super) fn sdk_root() -> Option<PathBuf> {
+    std::env::var_os("QNN_SDK_ROOT").filter(|root| !root.is_empty()).map(PathBuf::from)
+}
+
+/// A package's folder, from the Python that installed this program or else the one on the path.
+pub(crate) fn python_package(name: &str) -> Option<PathBuf> {
+    // The working folder is taken off the module path: it may hold anything.
+    const WHERE: &str = "import sys; sys.path[:] = filter(None, sys.path); import importlib.util as u; \
+                         sys.stdout.buffer.write(u.find_spec(sys.argv[1]).origin.encode())";
+    let beside = std::env::current_exe().ok().map(|program| program.with_file_name("python"));
+    beside.into_iter().chain(["python3".into(), "python".into()]).find_map(|python| {
+        let (origin, ended) =
+            child::output(Command::new(python).args(["-c", WHERE, name]), Duration::from_secs(30)).ok()?;
+        ended.succeeded().then(|| Path::new(&origin).with_file_name(""))
+    })
+}

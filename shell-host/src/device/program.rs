@@ -1,0 +1,228 @@
+//! One graph of a user's model file, in the form that a runner takes.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use qnnscope_core::model::{Role, Soc};
+use qnnscope_runner::{Job, Span, TensorFile};
+
+use super::compile::{Build, Compiled};
+use super::scratch::Scratch;
+use super::{Backend, Device};
+use crate::error::{Error, Result};
+use crate::graph::Tensor;
+use crate::graph::names::Index;
+use crate::load::model::{self, Context, Model};
+use crate::load::results::{Results, Side};
+use crate::load::run::{InputList, tensor_file};
+use crate::load::{Bytes, Kind};
+use crate::render::print_note;
+use crate::text::{counted, listed};
+
+/// What the user may say about how to get from a file to a graph.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Choice {
+    /// A graph's name, or its number from 0; the first by default.
+    pub(crate) graph: Option<String>,
+    /// The chip to compile a DLC for, or to pick from a multi-SoC file; the device's by default.
+    pub(crate) soc: Option<&'static Soc>,
+    pub(crate) backend: Backend,
+    pub(crate) build: Build,
+}
+
+pub(crate) struct Program {
+    /// The name of the user's file.
+    pub(crate) name: String,
+    pub(crate) backend: Backend,
+    /// `None` for the only graph of a DLC that the device compiles.
+    pub(crate) graph: Option<String>,
+    pub(crate) inputs: Vec<Tensor>,
+    pub(crate) outputs: Vec<Tensor>,
+    /// `None` for a DLC that the device compiles.
+    pub(crate) context: Option<Context>,
+    /// Where it was compiled just now.
+    pub(crate) compiled: Option<Compiled>,
+    pub(super) span: Span,
+    sha256: OnceLock<String>,
+    _copy: Option<Scratch>,
+}
+
+impl Program {
+    /// Takes a context binary, a DLC, or any container of them. For the HTP, a DLC is compiled here.
+    pub(crate) fn open(path: &Path, device: &Device, choice: &Choice) -> Result<Self> {
+        let model = model::open(path)?;
+        if model.contexts.iter().any(|context| context.bytes.is_some()) {
+            return Self::of_binary(&model, choice.soc.or(device.soc()), choice);
+        }
+        let (dlc, choice) = chosen_dlc(&model, choice)?;
+        if !choice.backend.is_htp() {
+            return Self::of_dlc(&model, dlc, &choice);
+        }
+        let compiled = device.compiler(choice.soc)?.compile(dlc, &choice.build)?;
+        let program = Self::of_binary(&model::open(&compiled.binary())?, None, &choice)?;
+        Ok(Self { name: file_name(path), compiled: Some(compiled), ..program })
+    }
+
+    fn of_binary(model: &Model, soc: Option<&Soc>, choice: &Choice) -> Result<Self> {
+        let contexts = contexts_for(model, soc);
+        let graphs: Vec<_> =
+            contexts.iter().flat_map(|&context| context.graphs.iter().map(move |graph| (context, graph))).collect();
+        let names: Vec<&str> = graphs.iter().map(|(_, graph)| graph.name.as_str()).collect();
+        let (context, graph) = graphs[chosen(&names, choice.graph.as_deref(), model)?];
+        Ok(Self {
+            graph: Some(graph.name.clone()),
+            inputs: graph.inputs.clone(),
+            outputs: graph.outputs.clone(),
+            context: Some(context.clone()),
+            ..Self::of_bytes(model, context.bytes.as_ref().expect("chosen for having them"), choice)?
+        })
+    }
+
+    fn of_dlc(model: &Model, dlc: &Bytes, choice: &Choice) -> Result<Self> {
+        let graphs = model::read(&crate::load::Input::from_bytes(&model.path, dlc.clone())?)?.graphs;
+        let names: Vec<&str> = graphs.iter().map(|graph| graph.name.as_str()).collect();
+        let graph = &graphs[chosen(&names, choice.graph.as_deref(), model)?];
+        let with_role = |role| graph.tensors.iter().filter(|tensor| tensor.role == role).cloned().collect();
+        Ok(Self {
+            graph: (graphs.len() > 1).then(|| graph.name.clone()),
+            inputs: with_role(Role::Input),
+            outputs: with_role(Role::Output),
+            ..Self::of_bytes(model, dlc, choice)?
+        })
+    }
+
+    /// The runner maps a part of a file where that part is aligned, and a copy of it otherwise.
+    fn of_bytes(model: &Model, bytes: &Bytes, choice: &Choice) -> Result<Self> {
+        let (start, file) = (bytes.position(), model.path.is_file().then(|| Bytes::open(&model.path).ok()).flatten());
+        // They may have come from a side file, or out of a compressed member.
+        let is_in_file = file.is_some_and(|file| file.get(start..start + bytes.len()) == Some(bytes));
+        let in_place = (is_in_file && start.is_multiple_of(16)).then_some(&model.path);
+        let copy = in_place.is_none().then(Scratch::new).transpose()?;
+        let span = match (in_place, &copy) {
+            (Some(path), _) => Span { path: path.to_owned(), start: bytes.position() as u64, len: bytes.len() as u64 },
+            (None, copy) => super::whole(&copy.as_ref().expect("made above").write("model", &**bytes)?)?,
+        };
+        Ok(Self {
+            name: file_name(&model.path),
+            backend: choice.backend.clone(),
+            graph: None,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            context: None,
+            compiled: None,
+            span,
+            sha256: OnceLock::new(),
+            _copy: copy,
+        })
+    }
+
+    /// One detailed run on random inputs, with no outputs kept. Set the other fields as needed.
+    pub(crate) fn job(&self) -> Job {
+        let mut job = Job::new(self.span.clone());
+        job.graph = self.graph.clone();
+        job
+    }
+
+    /// The list's samples, for [`Job::inputs`].
+    pub(crate) fn samples(&self, list: &InputList, native: bool) -> Result<Vec<Vec<TensorFile>>> {
+        let names: Vec<&str> = self.inputs.iter().map(|tensor| tensor.name.as_str()).collect();
+        list.ordered(&names)?.iter().map(|paths| self.sample(paths, native)).collect()
+    }
+
+    /// One sample, from a file for each input in order.
+    pub(crate) fn sample(&self, paths: &[PathBuf], native: bool) -> Result<Vec<TensorFile>> {
+        self.inputs.iter().zip(paths).map(|(tensor, path)| tensor_file(&tensor.name, path, native)).collect()
+    }
+
+    /// For [`Job::references`]: each sample's files in `folder` that match an input or an output.
+    pub(crate) fn references(&self, folder: &Path, samples: usize) -> Result<Vec<Vec<TensorFile>>> {
+        let results = Results::open(folder, Side::Reference, None)?;
+        let index = Index::new(results.tensors.iter().map(|series| &series.name).zip(0..));
+        let mut references = vec![Vec::new(); samples];
+        for tensor in self.inputs.iter().chain(&self.outputs) {
+            let Some(series) = index.find(&tensor.name).map(|found| &results.tensors[found]) else { continue };
+            for (&sample, stored) in series.samples.range(..samples as u32) {
+                references[sample as usize].push(tensor_file(&tensor.name, &stored.clone()?.path, series.is_native)?);
+            }
+        }
+        if references.iter().all(Vec::is_empty) {
+            let names = listed(self.outputs.iter().map(|tensor| &tensor.name), 4);
+            return Err(Error::file(folder, "no file in it is named after a tensor of the graph")
+                .next(format_args!("The graph's outputs are {names}. `qnnscope reference` writes such a folder.")));
+        }
+        Ok(references)
+    }
+
+    pub(super) fn sha256(&self) -> Result<&str> {
+        if self.sha256.get().is_none() {
+            drop(self.sha256.set(self.span.sha256().map_err(super::from_runner)?));
+        }
+        Ok(self.sha256.get().expect("set above"))
+    }
+
+    pub(super) fn target_soc(&self) -> Option<&'static Soc> {
+        Soc::from_model(self.context.as_ref()?.soc_model?)
+    }
+
+    pub(super) fn shares_weights(&self) -> bool {
+        let builds = self.context.iter().flat_map(|context| &context.graphs).filter_map(|graph| graph.build?.memory);
+        builds.into_iter().any(|memory| memory.shared_weights > 0)
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Every context that can be run; of a multi-SoC bundle's, the one that fits `soc` best.
+pub(super) fn contexts_for<'m>(model: &'m Model, soc: Option<&Soc>) -> Vec<&'m Context> {
+    let misfit =
+        |context: &&Context| soc.map(|soc| (context.soc_model != Some(soc.model), context.htp_arch != Some(soc.arch)));
+    let bundles = model.contexts.chunk_by(|a, b| a.payload == b.payload);
+    bundles.filter_map(|bundle| bundle.iter().filter(|context| context.bytes.is_some()).min_by_key(misfit)).collect()
+}
+
+/// Where a container has several DLCs, a graph's number picks one, and is then used up.
+pub(crate) fn chosen_dlc<'m>(model: &'m Model, choice: &Choice) -> Result<(&'m Bytes, Choice)> {
+    match model.dlcs().collect::<Vec<_>>()[..] {
+        [] => Err(nothing_to_run(model)),
+        [dlc] => Ok((dlc, choice.clone())),
+        ref dlcs => {
+            let first_graph = |dlc: &&Bytes| {
+                let inner = model::read(&crate::load::Input::from_bytes(&model.path, (*dlc).clone())?)?;
+                Ok(inner.graphs.into_iter().next().map(|graph| graph.name).unwrap_or_default())
+            };
+            let names: Vec<String> = dlcs.iter().map(first_graph).collect::<Result<_>>()?;
+            Ok((dlcs[chosen(&names, choice.graph.as_deref(), model)?], Choice { graph: None, ..choice.clone() }))
+        }
+    }
+}
+
+fn chosen(names: &[impl AsRef<str>], wanted: Option<&str>, model: &Model) -> Result<usize> {
+    let all = listed(names.iter().enumerate().map(|(number, name)| format!("{number} ({})", name.as_ref())), 8);
+    let Some(wanted) = wanted else {
+        if names.len() > 1 {
+            print_note(format_args!(
+                "The model has {}, and the first is used. --graph-name picks among {all}.",
+                counted(names.len(), "graph")
+            ));
+        }
+        return if names.is_empty() { Err(nothing_to_run(model)) } else { Ok(0) };
+    };
+    let by_name = names.iter().position(|name| name.as_ref() == wanted);
+    by_name.or(wanted.parse().ok().filter(|&number| number < names.len())).ok_or_else(|| {
+        Error::file(&model.path, format_args!("it has no graph {wanted}"))
+            .next(format_args!("Give --graph-name one of {all}."))
+    })
+}
+
+pub(super) fn nothing_to_run(model: &Model) -> Error {
+    let error = Error::file(
+        &model.path,
+        format_args!("this is {} with no context binary or DLC in it", model.kind.description()),
+    );
+    error.next(match model.kind {
+        Kind::Onnx => "`qnnscope debug` takes a quantized ONNX model, and `qnnscope reference` runs one on the CPU.",
+        _ => "Give the compiled model, or its DLC. `qnnscope inspect` shows what this file holds.",
+    })
+}

@@ -1,0 +1,170 @@
+//! Takes in a capture as a runner streams it: to a file, a progress bar, and the run's outcome.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use qnnscope_core::capture::{Reader, Record};
+use qnnscope_core::model::{Batch, Clock, Event, EventSink, Phase, Value};
+use qnnscope_core::run::LATENCY_LABEL;
+use qnnscope_runner::{Job, LogLevel, process};
+
+use super::scratch::Scratch;
+use super::{Program, child, failure};
+use crate::error::{Error, InFile, Result};
+use crate::load::capture::About;
+use crate::progress;
+use crate::render::{print_note, write_whole};
+use crate::text::counted;
+
+/// A run that ended well.
+pub(crate) struct Recorded {
+    pub(crate) about: About,
+    /// Of the runs after the warm-up.
+    pub(crate) latencies_us: Vec<f64>,
+}
+
+/// Keeps the runner's own timing of each complete inference.
+#[derive(Default)]
+pub(crate) struct Timings {
+    all_us: Vec<f64>,
+    open: Option<f64>,
+}
+
+impl EventSink for Timings {
+    fn event(&mut self, event: &Event<'_>) -> qnnscope_core::Result<()> {
+        if let (Clock::Caller, LATENCY_LABEL, Value::Integer(nanoseconds)) = (event.clock, event.label, event.value) {
+            self.open = Some(nanoseconds as f64 / 1000.0);
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, batch: &Batch<'_>) -> qnnscope_core::Result<()> {
+        self.all_us.extend(self.open.take().filter(|_| batch.phase == Phase::Execute));
+        Ok(())
+    }
+}
+
+impl Timings {
+    pub(crate) fn recorded(self, about: About) -> Recorded {
+        Recorded { latencies_us: self.all_us.into_iter().skip(about.warmup().unwrap_or(0)).collect(), about }
+    }
+}
+
+pub(super) struct Recording {
+    path: PathBuf,
+    timeout: Duration,
+    cool_down: Duration,
+    /// `None` for a run of a given duration.
+    expected_runs: Option<u64>,
+    wants_log: bool,
+    shares_weights: bool,
+    /// The start of a record whose end is still to come.
+    pending: Vec<u8>,
+    has_header: bool,
+    is_finished: bool,
+    failure: Option<Error>,
+    about: About,
+    timings: Timings,
+}
+
+impl Recording {
+    pub(super) fn new(job: &Job, program: &Program, path: &Path, timeout: Duration) -> Self {
+        let plan = job.plan();
+        Self {
+            path: path.to_owned(),
+            timeout,
+            cool_down: plan.rest,
+            expected_runs: plan.runs.checked_add(plan.warmup).filter(|_| job.schedule.duration.is_none()),
+            wants_log: job.settings.log_level != LogLevel::Error,
+            shares_weights: program.shares_weights(),
+            pending: Vec::new(),
+            has_header: false,
+            is_finished: false,
+            failure: None,
+            about: About::default(),
+            timings: Timings::default(),
+        }
+    }
+
+    pub(super) fn write_job(&self, job: &Job, scratch: &Scratch) -> Result<PathBuf> {
+        scratch.write("job", &*process::job_file(job, self.timeout).map_err(super::from_runner)?)
+    }
+
+    /// Runs `command`, whose stdout is the capture. The file is written as it comes, so that it
+    /// outlives whatever happens next.
+    pub(super) fn take(&mut self, command: &mut Command) -> Result<child::Ended> {
+        /// The runner has the timeout too, and says more when it is the first to notice.
+        const GRACE: Duration = Duration::from_secs(10);
+        let folder = self.path.with_file_name("");
+        let mut file = std::fs::create_dir_all(folder).and_then(|()| File::create(&self.path)).in_file(&self.path)?;
+        let bar = self.expected_runs.map_or_else(ProgressBar::hidden, |runs| progress::bar("Running", runs));
+        child::stream(command, self.timeout.saturating_add(self.cool_down).saturating_add(GRACE), |chunk| {
+            file.write_all(chunk).in_file(&self.path)?;
+            self.read(chunk).map_err(|error| self.not_a_capture(error))?;
+            bar.set_position(self.timings.all_us.len() as u64);
+            Ok(())
+        })
+    }
+
+    fn read(&mut self, chunk: &[u8]) -> qnnscope_core::Result<()> {
+        self.pending.extend(chunk);
+        let mut reader =
+            match if self.has_header { Ok(Reader::resume(&self.pending)) } else { Reader::new(&self.pending) } {
+                Err(qnnscope_core::Error::Truncated { .. }) => return Ok(()),
+                reader => reader?,
+            };
+        reader.replay(&mut self.timings, |record| match record {
+            Record::Failure(failure) if failure.is_bad_input => self.failure = Some(Error::usage(failure.message)),
+            record => self.about.add(record),
+        })?;
+        self.has_header = true;
+        self.is_finished |= reader.is_finished();
+        self.pending.drain(..reader.position());
+        Ok(())
+    }
+
+    fn not_a_capture(&self, error: qnnscope_core::Error) -> Error {
+        let start = String::from_utf8_lossy(&self.pending[..self.pending.len().min(300)]);
+        Error::runtime(format_args!("the runner's answer is no capture ({error}): {}", start.trim()))
+            .next("Check that the runner is from this release of qnnscope, and built for the device.")
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    /// Adds what was saved to an error.
+    pub(super) fn cut_short(&self, mut error: Error) -> Error {
+        if let runs @ 1.. = self.timings.all_us.len() {
+            error.message += &format!("\n{} keeps {}.", self.path.display(), counted(runs, "complete run"));
+        }
+        error
+    }
+
+    /// `log` is the runner's stderr.
+    pub(super) fn conclude(self, log: &str, status: Option<ExitStatus>) -> Result<Recorded> {
+        let log_path = self.path.with_extension("log.txt");
+        if self.wants_log || (!self.is_finished && self.failure.is_none()) {
+            write_whole(&log_path, |out| out.write_all(log.as_bytes()))?;
+            print_note(format_args!("The runtime's log is in {}", log_path.display()));
+        } else {
+            // One from an earlier run would pass for this run's.
+            let _ = std::fs::remove_file(log_path);
+        }
+        if self.is_finished {
+            return Ok(self.timings.recorded(self.about));
+        }
+        let mut error = self.failure.clone().unwrap_or_else(|| failure::explain(log, status));
+        if self.shares_weights && self.about.is_emulated() == Some(true) && self.timings.all_us.is_empty() {
+            error = error.next(
+                "The x86 emulator cannot load a binary whose graphs share weights. Run it on a device with --device, \
+                 or compile each graph on its own.",
+            );
+        }
+        Err(self.cut_short(error))
+    }
+}

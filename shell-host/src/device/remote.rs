@@ -1,0 +1,140 @@
+//! Our folder on a device. `kept/` holds files under the hash of their content, so that only what has
+//! changed is pushed; `work/` holds a folder for each run, which goes when the run ends.
+
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use qnnscope_runner::{Span, TensorFile};
+
+use super::adb::{Adb, quoted};
+use super::child;
+use super::scratch::Scratch;
+use crate::error::{InFile, Result};
+use crate::interrupt::{self, Cleanup};
+use crate::{progress, text};
+
+pub(super) struct Remote {
+    pub(super) adb: Adb,
+    root: String,
+    hashes: Mutex<HashMap<Span, String>>,
+}
+
+/// One run's folder on the device.
+pub(super) struct Workspace<'a> {
+    pub(super) remote: &'a Remote,
+    pub(super) path: String,
+    pub(super) scratch: Scratch,
+    _on_interrupt: Cleanup,
+}
+
+impl Remote {
+    pub(super) fn new(adb: Adb, root: &str) -> Self {
+        Self { adb, root: root.trim_end_matches('/').to_owned(), hashes: Mutex::default() }
+    }
+
+    /// Also sweeps away what a lost connection left, and what no run has used for a week.
+    pub(super) fn workspace(&self) -> Result<Workspace<'_>> {
+        let path = format!("{}/work/{:016x}", self.root, fastrand::u64(..));
+        let (adb, leftover) = (self.adb.clone(), path.clone());
+        let ((), _on_interrupt) = interrupt::guarded(|| Ok(((), move || remove(&adb, &leftover))))?;
+        let workspace = Workspace { remote: self, path, scratch: Scratch::new()?, _on_interrupt };
+        self.adb.shell(&format!(
+            "mkdir -p {} && cd {} && mkdir -p kept && {{ find kept work -mindepth 1 -maxdepth 1 -mtime +6 -exec rm -rf {{}} + ; true; }}",
+            quoted(&workspace.path),
+            quoted(&self.root),
+        ))?;
+        Ok(workspace)
+    }
+
+    /// Removes everything of ours.
+    pub(super) fn clean(&self) -> Result<()> {
+        let root = quoted(&self.root);
+        self.adb.shell(&format!("rm -rf {root}/kept {root}/work; rmdir {root} 2>/dev/null; true")).map(drop)
+    }
+
+    /// Spares hashing a file again.
+    pub(super) fn know(&self, span: &Span, sha256: &str) {
+        self.hashes.lock().unwrap_or_else(PoisonError::into_inner).insert(span.clone(), sha256.to_owned());
+    }
+
+    fn hash(&self, span: &Span) -> Result<String> {
+        let known = self.hashes.lock().unwrap_or_else(PoisonError::into_inner).get(span).cloned();
+        known.map_or_else(|| span.sha256().map_err(super::from_runner), Ok).inspect(|hash| self.know(span, hash))
+    }
+}
+
+fn remove(adb: &Adb, path: &str) {
+    child::attempt(&mut adb.command(["shell", &format!("rm -rf {}", quoted(path))]), Duration::from_secs(5));
+}
+
+impl Workspace<'_> {
+    /// The device's folder that has these files under these names. It appears whole or not at all.
+    pub(super) fn keep(&self, files: &[(String, Span)]) -> Result<String> {
+        let listing: String = files
+            .iter()
+            .map(|(name, span)| Ok(format!("{} {name}\n", self.remote.hash(span)?)))
+            .collect::<Result<_>>()?;
+        let hash =
+            super::whole(&self.scratch.write("listing", listing.as_bytes())?)?.sha256().map_err(super::from_runner)?;
+        let (kept, staged) = (format!("{}/kept/{}", self.remote.root, &hash[..32]), format!("{}/{hash}", self.path));
+        let (adb, kept_word, staged_word) = (&self.remote.adb, quoted(&kept), quoted(&staged));
+        if adb
+            .shell(&format!("if [ -d {kept_word} ]; then touch {kept_word}; echo kept; else mkdir {staged_word}; fi"))?
+            .trim()
+            .is_empty()
+        {
+            files.iter().try_for_each(|(name, span)| self.push(span, name, &staged))?;
+            // Another run may have pushed the same meanwhile.
+            adb.shell(&format!(
+                "chmod -R 755 {staged_word} && {{ [ -d {kept_word} ] || mv {staged_word} {kept_word}; }}"
+            ))?;
+        }
+        Ok(kept)
+    }
+
+    pub(super) fn push(&self, span: &Span, name: &str, folder: &str) -> Result<()> {
+        let _spinner = progress::spinner(format!("Pushing {name} ({})", text::bytes(span.len)));
+        let whole = if super::whole(&span.path)? == *span {
+            span.path.clone()
+        } else {
+            self.scratch.write("part", span.open().map_err(super::from_runner)?)?
+        };
+        self.remote.adb.push(&whole, &format!("{folder}/{name}"))
+    }
+
+    /// Sends tensors as one file, since each push costs tens of milliseconds, and points them at it.
+    pub(super) fn keep_tensors(&self, name: &str, samples: &mut [Vec<TensorFile>]) -> Result<()> {
+        if samples.is_empty() {
+            return Ok(());
+        }
+        let path = self.scratch.path().join(name);
+        let mut pack = std::io::BufWriter::new(std::fs::File::create(&path).in_file(&path)?);
+        let (mut starts, mut end) = (HashMap::default(), 0);
+        for span in samples.iter_mut().flatten().map(|file| &mut file.span) {
+            if !starts.contains_key(span) {
+                starts.insert(span.clone(), end);
+                end += std::io::copy(&mut span.open().map_err(super::from_runner)?, &mut pack).in_file(&path)?;
+            }
+            span.start = starts[&*span];
+        }
+        pack.flush().in_file(&path)?;
+        let kept = format!("{}/{name}", self.keep(&[(name.to_owned(), super::whole(&path)?)])?);
+        samples.iter_mut().flatten().for_each(|file| file.span.path = (&kept).into());
+        Ok(())
+    }
+}
+
+impl Drop for Workspace<'_> {
+    fn drop(&mut self) {
+        remove(&self.remote.adb, &self.path);
+    }
+}
+
+/// The start of a shell command that runs in `libraries`, with both search paths set. They are
+/// relative, as either would split a folder's name at a `;`.
+pub(super) fn among_libraries(libraries: &str) -> String {
+    const SYSTEM_SKELS: &str = "/vendor/lib/rfsa/adsp;/vendor/dsp/cdsp;/system/lib/rfsa/adsp;/dsp";
+    format!("cd {} && export LD_LIBRARY_PATH=. ADSP_LIBRARY_PATH='.;{SYSTEM_SKELS}' &&", quoted(libraries))
+}
