@@ -2,6 +2,7 @@
 //! vendor's runtime, so that a crash in it becomes a message, and a capture streams back.
 
 pub(crate) mod adb;
+pub(crate) mod bench;
 pub(crate) mod child;
 pub(crate) mod compile;
 pub(crate) mod failure;
@@ -26,7 +27,7 @@ use qnnscope_runner::{Job, Span};
 pub(crate) use libraries::{Backend, Libraries, python_package};
 pub(crate) use local::IS_EMULATOR;
 pub(crate) use program::Program;
-pub(crate) use recording::{Recorded, Timings};
+pub(crate) use recording::Recorded;
 
 use self::adb::Adb;
 use self::compile::Compiler;
@@ -73,6 +74,11 @@ impl DeviceArgs {
 }
 
 impl Access {
+    /// The runtimes that the user named, if any.
+    fn libraries_named(&self) -> [Option<PathBuf>; 3] {
+        [self.libraries.given(), self.phone.device_lib.clone(), libraries::sdk_root()]
+    }
+
     /// `server` is the `host:port` of another machine's adb server.
     pub(crate) fn open(&self, wanted: &str, server: Option<&str>) -> Result<Device> {
         let is_local = wanted.eq_ignore_ascii_case(LOCAL);

@@ -24,7 +24,7 @@ const ANY: &str = "adb";
 pub(super) struct PhoneArgs {
     /// QNN's libraries for an adb device: an SDK, a folder, or Qualcomm's AAR [default: from QNN_SDK_ROOT]
     #[arg(long, value_name = "PATH", env = "QNN_DEVICE_LIB", hide_env_values = true)]
-    device_lib: Option<PathBuf>,
+    pub(super) device_lib: Option<PathBuf>,
     /// The qnnscope-runner to push to an adb device [default: the one installed with qnnscope]
     #[arg(long, value_name = "FILE", env = "QNNSCOPE_RUNNER", hide_env_values = true)]
     runner: Option<PathBuf>,

@@ -1,5 +1,6 @@
 //! Compiling and running models.
 
+mod bench;
 mod compile;
 mod devices;
 mod options;
@@ -17,6 +18,7 @@ pub(crate) enum Command {
     Devices(devices::Devices),
     Compile(compile::Compile),
     Run(Box<run::Run>),
+    Bench(bench::Bench),
     /// This program as its own runner.
     #[command(name = "__run", hide = true)]
     RunAsChild {
@@ -36,6 +38,7 @@ impl Command {
             Self::Devices(command) => command.run(),
             Self::Compile(command) => command.run(),
             Self::Run(command) => command.run(),
+            Self::Bench(command) => command.run(),
             Self::RunAsChild { job } => as_child(process::serve(&job)),
             Self::CompileAsChild { request } => as_child(
                 device::compile::serve(&request).map_err(|error| qnnscope_runner::Error::Runtime(error.message)),

@@ -2,5 +2,6 @@
 
 pub(crate) mod htp_config;
 mod input_list;
+pub(crate) mod suite;
 
 pub(crate) use input_list::{InputList, tensor_file};
