@@ -3,8 +3,7 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till};
-use nom::combinator::recognize;
-use nom::sequence::terminated;
+use nom::sequence::{delimited, terminated};
 
 use crate::limits::MAX_NAME_BYTES;
 use crate::model::{Clock, Event, EventKind, Phase, Unit, Value};
@@ -97,11 +96,10 @@ fn field(input: &[u8]) -> Parsed<'_> {
     terminated(take_till(|byte| byte == b','), tag(&b","[..])).parse(input)
 }
 
-/// A text in the `Time` column, with its quotes.
+/// A text in the `Time` column, which may hold commas.
 #[inline]
 fn quoted(input: &[u8]) -> Parsed<'_> {
-    let quote = || tag(&b"\""[..]);
-    terminated(recognize((quote(), take_till(|byte| byte == b'"'), quote())), tag(&b","[..])).parse(input)
+    delimited(tag(&b"\""[..]), take_till(|byte| byte == b'"'), tag(&b"\","[..])).parse(input)
 }
 
 fn keyword<T: Copy>(field: &[u8], known: &[(&[u8], T)]) -> Option<T> {
@@ -136,8 +134,7 @@ fn integer(digits: &[u8]) -> Option<u64> {
 /// Times and counts are whole numbers, so `1.234` among them is a spreadsheet's work and no fraction.
 fn other_value(field: &[u8], unit: Unit, depth: u8) -> Result<Value<'_>, Fault> {
     let fault = "the time is not a whole number";
-    let inside_quotes = field.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
-    let text = str::from_utf8(inside_quotes.unwrap_or(field)).map_err(|_| fault)?;
+    let text = str::from_utf8(field).map_err(|_| fault)?;
     match text.bytes().any(|byte| byte.is_ascii_digit()) {
         true if unit == Unit::Other => decimal(field).map(Value::Real).ok_or("the time is not a number"),
         false if unit == Unit::Other || depth > 1 => Ok(Value::Text(text)),
