@@ -56,7 +56,7 @@ pub(crate) fn assess(folder: &Folder, soc: Option<&Soc>, runtime: Option<Version
             format!("{} states no version; give --runtime.", folder.name_of(&backend.path)),
         );
     }
-    Assessment { verdict, runtime, warnings: Vec::new(), memory: memory(&folder.models) }
+    Assessment { verdict, runtime, warnings: config_warnings(folder), memory: memory(&folder.models) }
 }
 
 fn check_presence(folder: &Folder, soc: Option<&Soc>, verdict: &mut Verdict) {
@@ -97,6 +97,29 @@ fn check_builds(folder: &Folder, verdict: &mut Verdict) {
             format!("{} is from SDK {build}, and {} from {expected}.", name(library), name(first)),
         );
     }
+}
+
+fn config_warnings(folder: &Folder) -> Vec<String> {
+    let contexts = || folder.models.iter().flat_map(|model| &model.contexts);
+    let compiled = contexts().flat_map(|context| context.graphs.iter().map(|graph| &graph.name));
+    let names: BTreeSet<&String> =
+        compiled.chain(folder.models.iter().flat_map(|model| model.graphs.iter().map(|graph| &graph.name))).collect();
+    let archs: BTreeSet<u32> = contexts().filter_map(|context| context.htp_arch).collect();
+    let mut warnings = Vec::new();
+    for config in folder.configs.iter().filter(|_| !names.is_empty()) {
+        let file = folder.name_of(&config.path);
+        for stranger in config.graphs.iter().flat_map(|block| &block.graph_names).filter(|name| !names.contains(name)) {
+            warnings.push(format!("{file} names the graph {stranger}, which no model has, so QNN drops those settings without a word. The models have {}.", listed(&names, 3)));
+        }
+        let wanted = config
+            .devices
+            .iter()
+            .filter_map(|device| device.dsp_arch.as_ref()?.trim_start_matches(['v', 'V']).parse().ok());
+        for arch in wanted.filter(|arch| !archs.is_empty() && !archs.contains(arch)) {
+            warnings.push(format!("{file} is for v{arch}, and no binary is."));
+        }
+    }
+    warnings
 }
 
 /// A binary counts once, though it may be a file of its own and several wrappers may name it.

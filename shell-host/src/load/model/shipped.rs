@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 
 use super::Model;
 use crate::error::{Error, Result};
+use crate::load::run::htp_config::{self, HtpConfig};
 use crate::load::{Bytes, Input, Kind, files_below};
 
 /// Enough for an Android project's `app/src/main/jniLibs/arm64-v8a`.
@@ -20,6 +21,7 @@ pub(crate) struct Folder {
     /// Models and libraries that cannot be read.
     pub(crate) broken: Vec<(PathBuf, Error)>,
     pub(crate) libraries: Vec<Library>,
+    pub(crate) configs: Vec<HtpConfig>,
 }
 
 pub(crate) struct Library {
@@ -57,6 +59,7 @@ impl Folder {
 
     fn add(&mut self, input: &Input) -> Result<()> {
         match input.kind {
+            Kind::HtpConfig => self.configs.push(htp_config::read(input)?),
             Kind::ContextBinary | Kind::Dlc | Kind::Pte | Kind::Onnx | Kind::Tflite => match super::read(input) {
                 Ok(model) if model.payloads.is_empty() && model.strangers.is_empty() => {}
                 Ok(model) => self.models.push(model),

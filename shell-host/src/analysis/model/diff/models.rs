@@ -84,16 +84,32 @@ impl Changes {
     fn operators(&mut self, base: &Graph, new: &Graph) {
         let index = base.op_index();
         let mut is_paired = vec![false; base.ops.len()];
-        let kind =
-            |op: &Op| Some(op.permutation.as_ref().map_or(op.kind.clone(), |axes| format!("{} {axes:?}", op.kind)));
+        let kind = |op: &Op| match (&op.permutation, op.operation) {
+            (Some(axes), _) => Some(format!("{} {axes:?}", op.kind)),
+            (None, Some(operation)) => Some(format!("{} (operation {operation})", op.kind)),
+            (None, None) => Some(op.kind.clone()),
+        };
         for op in &new.ops {
             let twin = index.find(&op.name).filter(|&id| !std::mem::replace(&mut is_paired[id], true));
-            self.note("operator", &op.name, twin.and_then(|id| kind(&base.ops[id])), kind(op));
+            let twin = twin.map(|id| &base.ops[id]);
+            if !twin.is_some_and(|twin| is_family_of(twin, op) || is_family_of(op, twin)) {
+                self.note("operator", &op.name, twin.and_then(kind), kind(op));
+            }
         }
         for (op, _) in base.ops.iter().zip(is_paired).filter(|(_, is_paired)| !is_paired) {
             self.note("operator", &op.name, kind(op), None);
         }
     }
+}
+
+/// A DLC has one type where a graph JSON may have several.
+fn is_family_of(family: &Op, member: &Op) -> bool {
+    let prefix = match family.kind.as_str() {
+        "Pool" => "Pool",
+        "Eltwise_Binary" | "Eltwise_Unary" if family.is_addition() == member.is_addition() => "ElementWise",
+        _ => return false,
+    };
+    member.kind != family.kind && member.kind.starts_with(prefix)
 }
 
 fn signature(tensor: &Tensor) -> String {

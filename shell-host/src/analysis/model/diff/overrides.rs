@@ -1,9 +1,11 @@
 //! What the converter made of an encodings file.
 
+use foldhash::HashMap;
 use qnnscope_core::model::DataType;
 use serde::Serialize;
 
 use super::encoding_change;
+use crate::graph::names::sanitise;
 use crate::graph::{Encoding, Graph, Level, Tensor};
 use crate::load::model::Model;
 use crate::render::{Cell, Report, Table, Tone};
@@ -74,8 +76,21 @@ impl Fates {
         let missing =
             missing.map(|(wanted, _)| Entry { name: wanted.name.clone(), wanted: shown(wanted), graph: None });
         if is_whole { &mut fates.folded } else { &mut fates.unknown }.extend(missing);
+        fates.follow_renames();
         fates.differs = !fates.changed.is_empty() || !fates.folded.is_empty();
         fates
+    }
+
+    /// The converter may fold a weight into a copy, such as `fc_weight_permute`, which keeps its override.
+    fn follow_renames(&mut self) {
+        let folded: HashMap<String, usize> =
+            self.folded.iter().enumerate().map(|(id, entry)| (sanitise(&entry.name), id)).collect();
+        self.calibrated.retain(|copy| {
+            let source = copy.name.rsplit_once('_').and_then(|(stem, _)| folded.get(&sanitise(stem)));
+            let Some(&source) = source.filter(|&&id| self.folded[id].wanted == copy.graph) else { return true };
+            self.folded[source].graph = Some(format!("passed on to {}", copy.name));
+            false
+        });
     }
 
     fn judge(&mut self, wanted: &Tensor, tensor: &Tensor) {

@@ -8,7 +8,7 @@ use crate::text::counted;
 
 pub(super) fn describe(report: &mut Report<'_>, folder: &Folder, assessment: &Assessment) {
     assessment.warnings.iter().for_each(|warning| report.say(Tone::Warning, warning));
-    let [models, configs] = [counted(folder.models.len(), "model"), counted(0, "HTP config")];
+    let [models, configs] = [counted(folder.models.len(), "model"), counted(folder.configs.len(), "HTP config")];
     report.say(
         Tone::Headline,
         format!("The folder holds {models}, {configs} and {} of QNN's libraries.", folder.libraries.len()),
