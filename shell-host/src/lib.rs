@@ -7,6 +7,7 @@ mod error;
 mod graph;
 mod interrupt;
 mod load;
+mod onnx_runtime;
 mod progress;
 mod render;
 mod text;

@@ -10,6 +10,7 @@ pub(crate) mod page;
 mod report;
 mod terminal;
 pub(crate) mod trace;
+mod tree;
 mod xlsx;
 
 pub(crate) use file::{WholeFile, write_whole};
@@ -17,3 +18,4 @@ pub(crate) use json::Real;
 pub(crate) use output::{Format, Output, printed};
 pub(crate) use report::{Cell, Report, Table, Tone};
 pub(crate) use terminal::{print_error, print_note};
+pub(crate) use tree::ResultTree;

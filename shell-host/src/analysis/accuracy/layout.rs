@@ -39,8 +39,8 @@ impl Probe {
 
     /// Whether its fit is more than chance would give so few values, and clearly the better one.
     fn beats(&self, other: &Self) -> bool {
-        let by_chance = (4.0 / (self.sums.count as f64).sqrt()).clamp(0.3, 0.9);
-        self.fit() > by_chance && (self.fit() > other.fit() + 0.15 || 3.0 * (1.0 - self.fit()) < 1.0 - other.fit())
+        let by_chance = (4.0 / (self.sums.count as f64).sqrt()).clamp(0.15, 0.9);
+        self.fit() > by_chance && (self.fit() > other.fit() + 0.1 || 3.0 * (1.0 - self.fit()) < 1.0 - other.fit())
     }
 }
 

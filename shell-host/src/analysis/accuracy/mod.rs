@@ -4,6 +4,7 @@
 //! [`Record`], [`lineage`] says which records each is computed from, and [`verdict`] reasons from
 //! the records alone.
 
+mod captured;
 mod layout;
 mod lineage;
 mod measure;
@@ -16,6 +17,7 @@ mod weights;
 
 use qnnscope_core::compare::Tolerance;
 
+pub(crate) use captured::compare_scores;
 pub(crate) use pairing::{Pair, Unmatched};
 pub(crate) use record::Record;
 pub(crate) use typing::Stated;
@@ -68,6 +70,8 @@ pub(crate) struct Comparison {
     pub(crate) records: Vec<Record>,
     pub(crate) unmatched: Vec<Unmatched>,
     pub(crate) verdict: Verdict,
+    /// Whether the run that made the scores was cut short.
+    is_cut: bool,
 }
 
 impl Comparison {
@@ -77,7 +81,7 @@ impl Comparison {
 
     /// Whether a file was damaged, or a tensor lacked some of its samples.
     pub(crate) fn is_partial(&self) -> bool {
-        self.unmatched.iter().any(|unmatched| unmatched.is_fault)
+        self.is_cut || self.unmatched.iter().any(|unmatched| unmatched.is_fault)
     }
 }
 
@@ -91,7 +95,7 @@ pub(crate) fn compare(reference: Results, device: Results, subject: &Subject, op
     let mut records = lineage::link(measure::sums(pairs, probes)?, &subject.graphs, is_dump);
     measure::evidence(&mut records, options)?;
     let verdict = verdict::judge(&records, subject, options.simulated);
-    Ok(Comparison { records, unmatched, verdict })
+    Ok(Comparison { records, unmatched, verdict, is_cut: false })
 }
 
 fn nothing_to_compare(device: &std::path::Path, unmatched: &[Unmatched]) -> Error {

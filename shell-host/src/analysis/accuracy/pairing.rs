@@ -71,6 +71,10 @@ impl<'a> Places<'a> {
         &self.graphs[graph].tensors[tensor]
     }
 
+    fn is_copy(&self, place: Place) -> bool {
+        self.tensor(place).producer.is_some_and(|op| self.graphs[place.0].ops[op].is_copy())
+    }
+
     /// The best fit for a name. `Err` lists tensors that it fits equally well and that differ.
     pub(super) fn find(
         &self,
@@ -162,9 +166,7 @@ impl<'a> Pairing<'a> {
         let place = self.place_of(device)?;
         let tensor = place.map(|place| self.places.tensor(place));
         let Some(partner) = self.partner(&device.name, tensor)? else {
-            let is_copy = place
-                .and_then(|(graph, _)| Some(&self.places.graphs[graph].ops[tensor?.producer?]))
-                .is_some_and(|op| op.is_copy());
+            let is_copy = place.is_some_and(|place| self.places.is_copy(place));
             let why = if is_copy {
                 "a copy that the converter inserted; the reference has none"
             } else {
@@ -285,7 +287,7 @@ impl<'a> Pairing<'a> {
 }
 
 /// A file's name has lost its punctuation, which one of the graph's names may still have.
-fn shared_name(reference: &str, tensor: Option<&Tensor>) -> String {
+pub(super) fn shared_name(reference: &str, tensor: Option<&Tensor>) -> String {
     let Some(tensor) = tensor else { return reference.to_owned() };
     let known = || std::iter::once(&tensor.name).chain(&tensor.aliases).map(String::as_str);
     let mut spellings: Vec<&str> =
@@ -294,19 +296,16 @@ fn shared_name(reference: &str, tensor: Option<&Tensor>) -> String {
     spellings.first().copied().unwrap_or(&tensor.name).to_owned()
 }
 
-/// A second copy of a tensor, such as a converted one, keeps the device's name for it.
+/// Of several copies of one layer, the quantized one that does the work keeps the layer's name.
 fn name_apart(pairs: &mut [Pair], places: &Places<'_>) {
+    let mut by_claim: Vec<&mut Pair> = pairs.iter_mut().collect();
+    by_claim.sort_by_key(|pair| {
+        (pair.encoding.is_none(), pair.renamed, pair.place.is_some_and(|place| places.is_copy(place)))
+    });
     let mut taken = foldhash::HashSet::default();
-    let (renamed, same): (Vec<&mut Pair>, Vec<&mut Pair>) = pairs.iter_mut().partition(|pair| pair.renamed);
-    let mut renamed = renamed;
-    let own_name = |pair: &Pair| match pair.place {
-        Some(place) => places.tensor(place).name.clone(),
-        None => pair.samples[0].device.path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-    };
-    renamed.sort_by_cached_key(|pair| own_name(pair).len());
-    for pair in same.into_iter().chain(renamed) {
-        if !taken.insert(pair.name.clone()) {
-            pair.name = own_name(pair);
-        }
+    for pair in by_claim.into_iter().filter(|pair| !taken.insert(pair.name.clone())) {
+        let file = || pair.samples[0].device.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let own = pair.place.map_or_else(file, |place| places.tensor(place).name.clone());
+        pair.name = if own == pair.name { format!("{own} ({})", pair.data_type) } else { own };
     }
 }

@@ -6,9 +6,10 @@ use super::flags::Scoring;
 use super::outcome::{Form, Outcome};
 use crate::analysis::accuracy::{self, Options, Stated, Subject};
 use crate::command::values::{parse_data_type, parse_scale, parse_shape};
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::load::model::{self, GraphFiles};
 use crate::load::results::{Results, Side};
+use crate::load::{Input, Kind};
 use crate::render::Output;
 
 #[derive(clap::Args)]
@@ -71,16 +72,43 @@ impl Compare {
         let subject =
             Subject::new(self.graph.paths.iter().map(|path| Ok(model::open(path)?.graphs)).collect::<Result<_>>()?);
         let device = self.device.as_ref().unwrap_or(&self.reference);
+        let capture = Some(device)
+            .filter(|path| path.is_file())
+            .and_then(|path| Input::open(path).ok())
+            .filter(|input| input.kind == Kind::Capture);
+        let scored = capture
+            .as_ref()
+            .map(|capture| accuracy::compare_scores(capture, &subject, &options))
+            .transpose()?
+            .flatten();
+        // A capture without scores stands for the tensors that its run saved beside it.
+        let tensors = if capture.is_some() { device.with_file_name(".") } else { device.clone() };
         let open = |path, side| Results::open(path, side, self.debug_buffer.as_deref());
-        let (reference, results) =
-            rayon::join(|| open(&self.reference, Side::Reference), || open(device, Side::Device));
-        let (reference, results) = (reference?, results?);
-        if self.device.is_none() && reference.first_file() == results.first_file() {
-            return Err(crate::error::Error::file(device, "this is one side only")
-                .next("Name the reference, then the device's tensors."));
-        }
-        let comparison = Some(accuracy::compare(reference, results, &subject, &options)?);
-        let outcome = Outcome { title: device.display().to_string(), subject, comparison, ..Outcome::default() };
+        let comparison = match scored {
+            Some(comparison) => comparison,
+            None => {
+                let (reference, results) =
+                    rayon::join(|| open(&self.reference, Side::Reference), || open(&tensors, Side::Device));
+                let one_side = || {
+                    Error::file(device, "this is one side only")
+                        .next("Name the reference, then the device's tensors; or run with --reference.")
+                };
+                let (reference, results) = match (reference, results) {
+                    (Err(_), _) if self.device.is_none() && capture.is_some() => return Err(one_side()),
+                    (reference, results) => (reference?, results?),
+                };
+                if self.device.is_none() && reference.first_file() == results.first_file() {
+                    return Err(one_side());
+                }
+                accuracy::compare(reference, results, &subject, &options)?
+            }
+        };
+        let outcome = Outcome {
+            title: device.display().to_string(),
+            subject,
+            comparison: Some(comparison),
+            ..Outcome::default()
+        };
         outcome.show(Form::Comparison, &self.scoring, &self.output, None)
     }
 }

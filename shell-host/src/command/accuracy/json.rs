@@ -54,6 +54,8 @@ struct FindingJson<'a> {
     advice: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     channel: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    layers: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     origin: Option<&'a Origin>,
 }
@@ -78,6 +80,7 @@ impl<'a> ComparisonJson<'a> {
                 evidence: &finding.evidence,
                 advice: format!("{} {}", finding.evidence, finding.advice),
                 channel: finding.channel,
+                layers: finding.layers.iter().map(|&id| comparison.records[id].name()).collect(),
                 origin: culprit.and_then(|record| record.link.origin.as_ref()),
             }
         };

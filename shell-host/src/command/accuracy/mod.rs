@@ -2,13 +2,16 @@
 
 mod check;
 mod compare;
+mod debug;
 mod demo;
 mod exports;
 mod flags;
 mod json;
 mod outcome;
+mod reference;
 mod report;
 mod rows;
+mod tapping;
 
 use crate::error::{Exit, Result};
 
@@ -20,6 +23,12 @@ pub(crate) enum Command {
     Report(report::ReportArgs),
     /// Score device tensors against their reference, and name the layer at fault
     Compare(compare::Compare),
+    /// From a float and a quantized model to the layer at fault: reference, a tapped run and report
+    Debug(debug::Debug),
+    /// Save every layer of an ONNX model, run on the CPU
+    Reference(reference::ReferenceArgs),
+    #[command(name = "__dump-dlcs", hide = true)]
+    DumpDlcs(crate::onnx_runtime::DumpDlcs),
 }
 
 impl Command {
@@ -28,6 +37,9 @@ impl Command {
             Self::Demo(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Compare(command) => command.run(),
+            Self::Debug(command) => command.run(),
+            Self::Reference(command) => command.run(),
+            Self::DumpDlcs(command) => command.run().map(|()| Exit::Done),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::graph::names::Index;
 use crate::load::model::{self, GraphFiles};
 use crate::load::results::{Results, Side};
 use crate::load::survey::Survey;
-use crate::load::{self, Input};
+use crate::load::{self, Input, Kind};
 use crate::render::{Format, Output};
 
 #[derive(clap::Args)]
@@ -93,6 +93,9 @@ impl Reporting {
             tensors.map_or_else(|| survey.tensors(|name| inputs.closest(name).is_some()), |named| Ok(Some(named)))?;
         let comparison =
             tensors.map(|(reference, device)| accuracy::compare(reference, device, &subject, &self.options(folder)));
+        let from_capture = |input: &Input| accuracy::compare_scores(input, &subject, &self.options(folder)).transpose();
+        let comparison = comparison
+            .or_else(|| survey.profiles.iter().filter(|input| input.kind == Kind::Capture).find_map(from_capture));
         let comparison = comparison.and_then(|comparison| comparison.map_err(|error| failed.push(error)).ok());
         if profile.is_none() && comparison.is_none() {
             let empty = || {

@@ -14,6 +14,8 @@ const SHORT_TABLE: usize = 40;
 /// An operator, a tensor, or both.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Row<'a> {
+    /// Known even for an input, which has no operator.
+    graph: Option<usize>,
     place: Option<(usize, OpId)>,
     cost: Option<&'a OpCost>,
     pub(super) score: Option<Score<'a>>,
@@ -30,6 +32,8 @@ pub(super) struct Rows<'a> {
     pub(super) rows: Vec<Row<'a>>,
     graphs: &'a [Graph],
     culprit: Option<usize>,
+    /// The records whose weights are too coarse.
+    coarse: foldhash::HashSet<usize>,
 }
 
 impl<'a> Rows<'a> {
@@ -37,6 +41,7 @@ impl<'a> Rows<'a> {
         let scores = comparison.into_iter().flat_map(|comparison| comparison.with_status().enumerate());
         let mut rows: Vec<Row<'a>> = scores
             .map(|(id, (record, status))| Row {
+                graph: record.pair.place.map(|place| place.0),
                 place: record.link.op,
                 cost: None,
                 score: Some(Score { id, record, status }),
@@ -47,19 +52,25 @@ impl<'a> Rows<'a> {
         // With no graph, an operator can still share its tensor's name, as ExecuTorch's do.
         let unplaced = rows.iter().enumerate().filter(|(_, row)| row.place.is_none());
         let by_name = Index::new(unplaced.filter_map(|(at, row)| Some((row.score?.record.name(), at))));
-        for cost in profile.into_iter().flat_map(|profile| &profile.graphs).flat_map(|graph| &graph.ops) {
+        let costs = profile.into_iter().flat_map(|profile| &profile.graphs).flat_map(|costs| {
+            let graph = costs.ops.iter().find_map(|cost| Some(cost.graph_op?.0));
+            costs.ops.iter().map(move |cost| (graph, cost))
+        });
+        for (graph, cost) in costs {
             let at = cost.graph_op.and_then(|place| by_place.get(&place).copied()).or_else(|| by_name.find(&cost.name));
             match at.filter(|&at| rows[at].cost.is_none()) {
                 Some(at) => rows[at].cost = Some(cost),
-                None => rows.push(Row { place: cost.graph_op, cost: Some(cost), score: None }),
+                None => rows.push(Row { graph, place: cost.graph_op, cost: Some(cost), score: None }),
             }
         }
         // Of the rows that no graph places, inputs come first and the others last.
         let is_last = |row: &Row<'a>| {
             row.place.is_none() && row.score.is_none() && row.cost.is_some_and(|cost| cost.name != "Input")
         };
-        rows.sort_by_key(|row| (is_last(row), row.place));
-        Self { rows, graphs, culprit: comparison.and_then(|comparison| comparison.verdict.first.culprit) }
+        rows.sort_by_key(|row| (row.graph.is_none(), row.graph, is_last(row), row.place));
+        let findings = comparison.into_iter().flat_map(|comparison| comparison.verdict.findings());
+        let coarse = findings.flat_map(|finding| finding.layers.iter().copied()).collect();
+        Self { rows, graphs, coarse, culprit: comparison.and_then(|comparison| comparison.verdict.first.culprit) }
     }
 
     fn operator(&self, row: &Row<'a>) -> (&'a str, &'a str, String) {
@@ -133,6 +144,7 @@ impl<'a> Rows<'a> {
 
     fn note(&self, row: &Row<'a>) -> Cell {
         let (tone, blame) = match row.score {
+            Some(score) if self.coarse.contains(&score.id) => (Tone::Bad, Some("← coarse weights")),
             Some(score) if Some(score.id) == self.culprit => (Tone::Bad, Some("← starts here")),
             Some(Score { status: Status::Bad, .. }) => (Tone::Bad, Some("← another fault")),
             Some(Score { status: Status::Inherited, .. }) => (Tone::Warning, Some("inherited")),

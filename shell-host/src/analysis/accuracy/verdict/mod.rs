@@ -3,18 +3,20 @@
 //! No SQNR is a threshold: healthy models go under 10 dB and faults hide above 20. Each file here
 //! looks for the signature that one kind of fault leaves, and that inherited noise does not.
 
+mod coarse_weights;
 mod drift;
 mod encoding;
 mod gain;
 mod input;
+mod non_finite;
 mod outlier;
 mod unexplained;
 
 use serde::Serialize;
 
 use super::overrides::Fix;
-use super::{Record, Subject, weights};
-use crate::text::{counted, listed, significant};
+use super::{Record, Subject};
+use crate::text::significant;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -50,6 +52,8 @@ pub(crate) struct Finding {
     pub(crate) advice: String,
     /// The channel that takes the grid, for an outlier.
     pub(crate) channel: Option<usize>,
+    /// Every record with this fault, for one that is spread over many.
+    pub(crate) layers: Vec<usize>,
     /// The SQNR that this fault alone would leave.
     pub(super) harm_db: f64,
     pub(super) fixes: Vec<Fix>,
@@ -117,7 +121,17 @@ impl<'a> Layer<'a> {
             .filter(|input| *input > self.sqnr())
             .map_or(String::new(), |input| format!(", from {} at its input", db(input)));
         let summary = format!("Accuracy breaks at {}: {}{from}.", self.title(), db(self.sqnr()));
-        Finding { culprit: Some(self.id), cause, summary, evidence, advice, channel: None, harm_db, fixes: Vec::new() }
+        Finding {
+            culprit: Some(self.id),
+            cause,
+            summary,
+            evidence,
+            advice,
+            channel: None,
+            layers: Vec::new(),
+            harm_db,
+            fixes: Vec::new(),
+        }
     }
 }
 
@@ -130,6 +144,7 @@ impl Finding {
             evidence,
             advice,
             channel: None,
+            layers: Vec::new(),
             harm_db: f64::INFINITY,
             fixes: Vec::new(),
         }
@@ -175,12 +190,11 @@ pub(super) fn judge(records: &[Record], subject: &Subject, simulated: bool) -> V
                 .or_else(|| gain::find(layer, after_fault))
                 .or_else(|| unexplained::sudden_break(layer).filter(|_| !after_fault)),
         };
-        let finding = non_finite(layer, &found).or_else(|| input::find(layer)).or_else(own);
+        let finding = non_finite::find(layer, &found).or_else(|| input::find(layer)).or_else(own);
         found.add(layer, finding);
     }
     let mut findings = found.untangled();
-    findings
-        .extend(weights::find(records, subject).filter(|_| !simulated).map(|coarse| coarse_weights(records, coarse)));
+    findings.extend(coarse_weights::find(records, subject).filter(|_| !simulated));
     let statuses = statuses(records, &findings);
     let mut findings = ranked(findings).into_iter();
     let first = findings
@@ -274,7 +288,9 @@ fn statuses(records: &[Record], findings: &[Finding]) -> Vec<Status> {
     const FADED_DB: f64 = 20.0;
     let mut statuses = vec![Status::Good; records.len()];
     let mut shadow = vec![f64::NEG_INFINITY; records.len()];
-    for (finding, id) in findings.iter().filter_map(|finding| Some((finding, finding.culprit?))) {
+    for (finding, id) in
+        findings.iter().flat_map(|finding| finding.culprit.iter().chain(&finding.layers).map(move |&id| (finding, id)))
+    {
         statuses[id] = Status::Bad;
         if finding.cause != Cause::ReferenceNan {
             shadow[id] = finding.harm_db.max(0.0) + FADED_DB;
@@ -293,68 +309,4 @@ fn statuses(records: &[Record], findings: &[Finding]) -> Vec<Status> {
         shadow[id] = shadow[id].max(above);
     }
     statuses
-}
-
-fn non_finite(layer: Layer<'_>, found: &Found<'_>) -> Option<Finding> {
-    let side = |cause| {
-        move |record: &Record| {
-            if cause == Cause::ReferenceNan { record.sums.non_finite_reference } else { record.sums.non_finite_device }
-        }
-    };
-    let is_new = |&cause: &Cause| {
-        let inherited = if layer.link.is_traced() {
-            layer.parents().any(|parent| side(cause)(&parent) > 0)
-        } else {
-            found.has(cause, |_| true)
-        };
-        side(cause)(&layer) > 0 && !inherited
-    };
-    let cause = [Cause::ReferenceNan, Cause::DeviceNan].into_iter().find(is_new)?;
-    let (count, title) = (counted(side(cause)(&layer) as usize, "value"), layer.title());
-    let (whose, advice) = match cause {
-        Cause::ReferenceNan => (
-            "The reference",
-            "The device is not at fault here. Check the float model and its inputs at this layer, then write the reference again.",
-        ),
-        _ => (
-            "The device's output",
-            "In fp16 anything beyond 65,504 overflows: scale this layer's input down, or quantize the layer.",
-        ),
-    };
-    let evidence = format!("{whose} has {count} that are NaN or infinite; the figures leave them out.");
-    Some(Finding {
-        summary: format!("{whose} is not finite at {title}."),
-        ..layer.finding(cause, 0.0, evidence, advice.into())
-    })
-}
-
-fn coarse_weights(records: &[Record], coarse: weights::Coarse) -> Finding {
-    let worst = &coarse.layers[0];
-    let layer = Layer { records, id: worst.record };
-    let names = listed(coarse.layers.iter().map(|weights| format!("{} ({})", weights.name, db(weights.now_db))), 4);
-    let gains = coarse.layers.iter().map(|weights| weights.cured_db - weights.now_db);
-    let (least, most) = (gains.clone().fold(f64::INFINITY, f64::min), gains.fold(0.0, f64::max));
-    let (cure, how) = match coarse.layers.iter().any(|weights| weights.bits < 8) {
-        true => ("8-bit per-channel weights", "for these layers"),
-        false => (
-            "per-channel weights",
-            "(ONNX Runtime: per_channel=True with QInt8 weights; the SDK: --use_per_channel_quantization)",
-        ),
-    };
-    let evidence = format!(
-        "Quantizing alone leaves the weights of {} noisier than the activations' own rounding: {names}.",
-        counted(coarse.layers.len(), "layer")
-    );
-    let advice = format!(
-        "Use {cure} {how}, which gains those weights {least:.0} to {most:.0} dB. Wider activations would gain little."
-    );
-    Finding {
-        summary: format!(
-            "The weights are too coarse, most of all at {}: accuracy falls to {}.",
-            layer.title(),
-            db(coarse.lowest_db)
-        ),
-        fixes: coarse.layers.iter().map(|weights| weights.fix.clone()).collect(),
-        ..layer.finding(Cause::CoarseWeights, coarse.lowest_db, evidence, advice)
-    }
 }

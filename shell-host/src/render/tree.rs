@@ -1,0 +1,63 @@
+//! A `Result_<n>/` tree that appears whole or not at all, and replaces only one of our own.
+
+use std::path::{Path, PathBuf};
+
+use super::write_whole;
+use crate::device::scratch::Scratch;
+use crate::error::{Error, InFile, Result};
+use crate::load::results::is_sample_folder;
+
+/// Says what the tree holds, and marks it as ours to replace.
+const MANIFEST: &str = "qnnscope-tensors.json";
+
+pub(crate) struct ResultTree {
+    folder: PathBuf,
+    staging: Scratch,
+}
+
+fn sample_folders(folder: &Path) -> Vec<PathBuf> {
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| is_sample_folder(path))
+        .collect()
+}
+
+impl ResultTree {
+    pub(crate) fn begin(folder: &Path) -> Result<Self> {
+        if !sample_folders(folder).is_empty() && !folder.join(MANIFEST).is_file() {
+            return Err(Error::file(folder, "it has Result folders that this command did not write")
+                .next("Choose another --output-dir, or empty this one."));
+        }
+        Ok(Self { folder: folder.to_owned(), staging: Scratch::inside(folder)? })
+    }
+
+    /// Where to write the `Result_<n>` folders meanwhile.
+    pub(crate) fn path(&self) -> &Path {
+        self.staging.path()
+    }
+
+    /// Moves in the files of another tree.
+    pub(crate) fn absorb(&self, other: &Path) -> Result<()> {
+        for sample in sample_folders(other) {
+            let target = self.path().join(sample.file_name().unwrap_or_default());
+            std::fs::create_dir_all(&target).in_file(&target)?;
+            for file in sample.read_dir().in_file(&sample)?.flatten() {
+                std::fs::rename(file.path(), target.join(file.file_name())).in_file(&target)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn commit(self, manifest: &serde_json::Value) -> Result<()> {
+        write_whole(&self.folder.join(MANIFEST), |out| writeln!(out, "{manifest:#}"))?;
+        sample_folders(&self.folder).iter().try_for_each(|old| std::fs::remove_dir_all(old).in_file(old))?;
+        let place = |new: &PathBuf| {
+            std::fs::rename(new, self.folder.join(new.file_name().unwrap_or_default())).in_file(&self.folder)
+        };
+        sample_folders(self.path()).iter().try_for_each(place)
+    }
+}
