@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use qnnscope_core::model::{Soc, Version};
 
 use crate::analysis::model::{Verdict, shipment, will_load};
+pub(crate) use crate::device::soc;
 use crate::error::{Error, Exit, Result};
 use crate::load::model::shipped::Folder;
 use crate::render::{Output, Report, Tone};
@@ -27,12 +28,6 @@ pub(crate) struct Inspect {
     runtime: Option<Version>,
     #[command(flatten)]
     output: Output,
-}
-
-pub(crate) fn soc(text: &str) -> std::result::Result<&'static Soc, String> {
-    Soc::find(text).ok_or_else(|| {
-        format!("the known chips are {}", crate::text::listed(Soc::all().iter().map(|soc| soc.part), usize::MAX))
-    })
 }
 
 pub(crate) fn version(text: &str) -> std::result::Result<Version, &'static str> {
