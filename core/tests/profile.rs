@@ -10,15 +10,18 @@ fn data(path: &str) -> Vec<u8> {
     std::fs::read(format!("{}/../tests/data/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
+/// Each event's label, value, unit and depth.
+type Run = Vec<(String, Option<f64>, Unit, u8)>;
+
 /// The backend's events in each inference, and the graphs' names.
 #[derive(Debug, Default, PartialEq)]
 struct Inferences {
-    runs: Vec<Vec<(String, Option<f64>, Unit, u8)>>,
+    runs: Vec<Run>,
     graphs: Vec<Option<String>>,
 }
 
 #[derive(Default)]
-struct Collector(Inferences, Vec<(String, Option<f64>, Unit, u8)>);
+struct Collector(Inferences, Run);
 
 impl EventSink for Collector {
     fn event(&mut self, event: &Event<'_>) -> Result<()> {
