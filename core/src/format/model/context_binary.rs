@@ -252,7 +252,7 @@ fn tensor(table: Table<'_>) -> Result<TensorInfo<'_>> {
         role: Role::from_code(table.scalar(1)?),
         data_type,
         shape: Shape::new(table.vector(7)?.iter().copied().map(u32::from_le_bytes))?,
-        dynamic_dims: 0,
+        dynamic_dims: table.bytes(11)?.iter().take(16).rev().fold(0, |bits, &flag| bits << 1 | u16::from(flag != 0)),
         encoding,
     })
 }
