@@ -152,3 +152,23 @@ impl<'a> Names<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_dynamic_dimension_can_change_and_only_downwards() {
+        let shape = Shape::new([2, 128]).unwrap();
+        let ids =
+            Port { id: 1, name: "ids".into(), data_type: DataType::I32, shape, encoding: None, dynamic_dims: 0b10 };
+        let bytes = |dims: &[u32]| {
+            let mut port = ids.clone();
+            port.reshape(Shape::new(dims.iter().copied())?).and_then(|()| port.bytes())
+        };
+        assert_eq!([bytes(&[2, 5]), bytes(&[2, 128])], [Ok(40), Ok(1024)]);
+        for refused in [&[1, 5][..], &[2, 129], &[2, 0], &[2]] {
+            assert!(bytes(refused).unwrap_err().to_string().ends_with("compiled as 2×(1 to 128)"));
+        }
+    }
+}

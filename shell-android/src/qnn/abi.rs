@@ -33,12 +33,19 @@ pub(super) struct SystemProvider {
 #[repr(C)]
 pub(super) struct Config {
     option: u32,
+    narrow_value: u32,
     value: [u64; 7],
 }
 
 impl Config {
     pub(super) fn new(option: u32, value: u64) -> Self {
-        Self { option, value: [value, 0, 0, 0, 0, 0, 0] }
+        Self { option, narrow_value: 0, value: [value, 0, 0, 0, 0, 0, 0] }
+    }
+
+    /// The HTP's device options have their union at byte 4 up to SDK 2.49, and at byte 8 in 2.51. To
+    /// each, the other place is padding.
+    pub(super) fn for_device(option: u32, value: u32) -> Self {
+        Self { narrow_value: value, ..Self::new(option, value.into()) }
     }
 }
 

@@ -121,7 +121,7 @@ impl Api {
         // SAFETY: slot 48 is errorGetMessage or null, and the text that it gives is static.
         unsafe {
             let status = self.0.add(48).cast::<GetMessage>().read()?(code.into(), &mut name);
-            (status == 0 && !name.is_null()).then(|| abi::text(name).to_owned())
+            (status == 0 && !name.is_null()).then(|| abi::text(name).split(':').next().unwrap_or_default().to_owned())
         }
     }
 }

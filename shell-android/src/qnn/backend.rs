@@ -40,7 +40,7 @@ impl Backend {
         let mut backend = Self { api, provider, handle: none, log: none, device: none, profile: none, power: None };
 
         const SOC_MODEL: u32 = 0;
-        let target = settings.soc_model.filter(|_| backend.is_htp()).map(|soc| Config::new(SOC_MODEL, soc.into()));
+        let target = settings.soc_model.filter(|_| backend.is_htp()).map(|soc| Config::for_device(SOC_MODEL, soc));
         let target = CustomConfigs::new(target.into_iter().collect(), &[]);
         // SAFETY: each call gets handles that the earlier ones made, and a place for its own.
         unsafe {

@@ -33,6 +33,9 @@ pub(super) fn with_log(what: &str, log: &str) -> Error {
 }
 
 fn next_step(what: &str, log: &str) -> String {
+    if log.contains("TuningMode must be enabled") {
+        return "The GPU backend runs only on a Snapdragon: add --device.".into();
+    }
     let diagnosis = diagnose(log);
     if let Some(cause) = diagnosis.cause {
         let place = diagnosis.op.as_ref().map(|op| format!(" The operator is {op}.")).unwrap_or_default();

@@ -1,0 +1,163 @@
+use std::path::{Path, PathBuf};
+
+use super::tensors;
+use crate::support::{assert_contains, assert_near, files, project, read_json};
+use crate::{corpus, python, qnnscope};
+
+fn case(path: &str) -> PathBuf {
+    corpus("onnxruntime").join(path)
+}
+
+fn run(model: impl AsRef<Path>, list: &str, out: &Path) -> crate::support::Run {
+    qnnscope!("run", model.as_ref(), "--input_list", case(list), "--output_dir", out, "--use_native_output_files")
+}
+
+#[test]
+fn every_expected_folder_is_reproduced_from_float_and_native_inputs() {
+    let out = tempfile::tempdir().unwrap();
+    let lists =
+        files(case(""), |path| path.ends_with("input_list_native.txt") && path.with_file_name("expected").is_dir());
+    for native in lists {
+        let beside = |name| native.with_file_name(name);
+        run(beside("context.bin"), beside("input_list.txt").to_str().unwrap(), out.path()).exits(0);
+        assert_eq!(tensors(&out), tensors(beside("expected")), "{native:?}");
+        let mut from_native = run(beside("context.bin"), native.to_str().unwrap(), out.path());
+        from_native.0.arg("--use_native_input_files");
+        from_native.exits(0);
+        assert_eq!(tensors(&out), tensors(beside("expected")), "{native:?}");
+    }
+}
+
+#[test]
+fn containers_run_as_what_they_hold() {
+    let out = tempfile::tempdir().unwrap();
+    for (name, file) in [("cnn_a8w8", "context.onnx"), ("cnn_a16w8", "context.onnx"), ("cnn_a8w8", "model.dlc")] {
+        run(case(name).join(file), &format!("{name}/input_list.txt"), out.path()).exits(0);
+        assert_eq!(tensors(&out), tensors(case(name).join("expected")), "{name} {file}");
+    }
+    let once =
+        |model: PathBuf| qnnscope!("run", model, "--output-dir", out.path(), "--runs", "1", "--soc", "SM8750").json();
+    assert_eq!(once(case("multi_soc/context.bin"))["about"]["notes"]["soc"], "SM8750");
+}
+
+#[test]
+fn a_crash_in_the_emulator_is_a_message() {
+    let out = tempfile::tempdir().unwrap();
+    let message = qnnscope!("run", case("weight_sharing/context.bin"), "--output-dir", out.path()).exits(3).stderr;
+    assert_contains(&message, &["crashed", "while loading", "share weights"]);
+}
+
+/// The ABI differs between releases, so each one compiles, taps and runs.
+#[test]
+fn each_runtime_taps_every_layer_and_keeps_the_output() {
+    for (wheel, sdk) in [("2.3.0", "v2.47"), ("2.5.0", "v2.49"), ("2.7.0", "v2.51")] {
+        let (work, libraries) = (tempfile::tempdir().unwrap(), runtime(wheel));
+        let (binary, out) = (work.path().join("tapped.bin"), work.path().join("out"));
+        let compile = qnnscope!(
+            "compile",
+            case("cnn_a8w8/model.dlc"),
+            "--soc",
+            "8 Gen 3",
+            "--to",
+            binary,
+            "--tap",
+            "--vtcm-mb",
+            "8",
+            "-O",
+            "3"
+        );
+        compile.env("QNN_LIB_DIR", &libraries).exits(0);
+        let context = &qnnscope!("inspect", binary).json()["contexts"][0];
+        let graph = &context["graphs"][0];
+        assert!(context["build_id"].as_str().unwrap().starts_with(sdk));
+        assert_eq!(
+            [&context["soc_model"], &context["htp_arch"], &graph["vtcm_bytes"], &graph["opt_level"]],
+            [57, 75, 8 << 20, 3],
+            "{sdk}"
+        );
+
+        run(&binary, "cnn_a8w8/input_list.txt", &out).env("QNN_LIB_DIR", &libraries).exits(0);
+        let (all, dump) = (tensors(&out), read_json(case("cnn_a8w8/graph.json")));
+        assert_eq!(all.len(), 4 * dump["graph"]["nodes"].as_object().unwrap().len());
+        tensors(case("cnn_a8w8/expected"))
+            .iter()
+            .for_each(|(path, expected)| assert_eq!(&all[path], expected, "{sdk}"));
+        let seen = read_json(work.path().join("tapped.graph.json"));
+        let perm = &seen["graph"]["nodes"]["Transpose_token_46"]["tensor_params"]["perm"]["Transpose_token_46_perm"];
+        assert_eq!(perm["data"], serde_json::json!([0, 2, 3, 1]));
+    }
+}
+
+fn runtime(wheel: &str) -> PathBuf {
+    if wheel == "2.7.0" {
+        return crate::from_environment("QNN_LIB_DIR");
+    }
+    let folder = project("target/runtimes").join(wheel);
+    if !folder.exists() {
+        let install =
+            ["-m", "pip", "install", "--quiet", "--no-deps", &format!("onnxruntime-qnn=={wheel}"), "--target"];
+        assert!(python().args(install).arg(&folder).status().unwrap().success());
+    }
+    folder.join("onnxruntime_qnn")
+}
+
+#[test]
+fn a_pattern_taps_its_layers_only() {
+    let work = tempfile::tempdir().unwrap();
+    let compile = |pattern: &str| {
+        qnnscope!(
+            "compile",
+            case("cnn_a8w8/model.dlc"),
+            "--soc",
+            "57",
+            "--to",
+            work.path().join("a.bin"),
+            "--tap",
+            pattern
+        )
+    };
+    assert_eq!(compile("do?n").json()["graphs"][0]["tapped"], serde_json::json!(["down_QuantizeLinear"]));
+    assert_contains(&compile("nothing*").refusal(), &["no layer's tensor matches nothing*"]);
+}
+
+#[test]
+fn scores_from_the_device_equal_the_known_figures() {
+    for name in ["layerwise/residual_nhwc", "layerwise/cnn_clipped"] {
+        let (out, file) = (tempfile::tempdir().unwrap(), |file| case(name).join(file));
+        qnnscope!(
+            "run",
+            file("context.bin"),
+            "--input-list",
+            file("input_list.txt"),
+            "--reference",
+            file("reference"),
+            "--output-dir",
+            out.path()
+        )
+        .exits(0);
+        assert!(!out.path().join("Result_0").exists());
+        let capture = std::fs::read(out.path().join("capture.qsc")).unwrap();
+        let (truth, mut compared) = (read_json(file("truth.json")), 0);
+        for record in qnnscope_core::capture::Reader::new(&capture).unwrap() {
+            let qnnscope_core::capture::Record::Score(stored) = record.unwrap() else { continue };
+            let score = stored.decode().unwrap();
+            assert_near(&truth["sqnr_db"][score.name], score.sums.metric(qnnscope_core::compare::Metric::SqnrDb), 0.01);
+            compared += 1;
+        }
+        assert_eq!(compared, truth["sqnr_db"].as_object().unwrap().len());
+    }
+}
+
+#[test]
+fn a_sweep_compiles_each_point_and_labels_the_emulator() {
+    let work = tempfile::tempdir().unwrap();
+    let suite = format!(
+        "timing = {{ rounds = 2, warmup = 0, burst_runs = 1, cool_down_seconds = 0 }}\n\
+         models = [{{ path = {:?} }}]\nvariants = [{{ vtcm_mb = [2, 8] }}]",
+        case("cnn_a8w8/model.dlc")
+    );
+    std::fs::write(work.path().join("suite.toml"), suite).unwrap();
+    let result = qnnscope!("bench", "suite.toml").within(&work).json();
+    assert_eq!([&result["cells"][1]["options"], &result["cells"][1]["source"]], ["vtcm_mb=8", "emulator"]);
+    assert_eq!(result["sweeps"].as_array().unwrap().len(), 1);
+}

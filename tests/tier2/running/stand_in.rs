@@ -1,0 +1,75 @@
+use std::path::Path;
+
+use super::{assert_echoed, build_stand_in, cnn, eventually, is_running};
+use crate::support::{Run, assert_contains};
+use crate::{corpus, qnnscope};
+
+fn run(work: &Path, more: &[&str]) -> Run {
+    let libraries = build_stand_in(work.join("lib"), "2.51");
+    let mut run =
+        qnnscope!("run", cnn("context.bin"), "--input-list", cnn("input_list.txt"), "--use-native-output-files");
+    run.0.arg("--output-dir").arg(work.join("out")).args(more);
+    run.env("QNN_LIB_DIR", libraries)
+}
+
+#[test]
+fn a_fault_is_exit_3_and_keeps_the_complete_runs() {
+    let faults = [
+        ("crash", ["crashed (SIGSEGV)", "while running"]),
+        ("hang", ["timed out", "--timeout"]),
+        ("fail", ["6033, QNN_GRAPH_ERROR_TIMED_OUT", "run 3 of the graph took 2.5 s"]),
+    ];
+    for (fault, said) in faults {
+        let work = tempfile::tempdir().unwrap();
+        let message = run(work.path(), &["--timeout", "2"]).env("STAND_IN_FAULT", fault).exits(3).stderr;
+        assert_contains(&message, &[said[0], said[1], "keeps 2 complete runs"]);
+        assert_echoed(&work.path().join("out"), 2);
+        let profile = qnnscope!("profile", work.path().join("out/capture.qsc")).json();
+        assert!(profile["partial"] == true && profile["graphs"][0]["runs"] == 2, "{profile}");
+    }
+}
+
+#[test]
+fn the_config_reaches_the_backend() {
+    let (work, config) = (tempfile::tempdir().unwrap(), corpus("public/net-run/htp-linting.json"));
+    let flags = [
+        "--config_file",
+        config.to_str().unwrap(),
+        "--log_level",
+        "info",
+        "--perf_profile",
+        "power_saver",
+        "--shared_buffer",
+    ];
+    assert_eq!(run(work.path(), &flags).json()["about"]["notes"]["buffers"], "shared");
+    let log = std::fs::read_to_string(work.path().join("out/capture.log.txt")).unwrap();
+    assert_contains(&log, &["profiling level 7001", "option 1: 0x40", "option 2: 0x64", "option 3: 0x270f"]);
+    assert_echoed(&work.path().join("out"), 4);
+}
+
+#[test]
+fn an_earlier_run_is_replaced_and_other_results_are_not() {
+    let work = tempfile::tempdir().unwrap();
+    run(work.path(), &[]).exits(0);
+    run(work.path(), &["--keep_num_outputs", "1"]).exits(0);
+    assert_echoed(&work.path().join("out"), 1);
+    std::fs::remove_file(work.path().join("out/capture.qsc")).unwrap();
+    assert_contains(&run(work.path(), &[]).refusal(), &["no run on a device wrote"]);
+}
+
+#[test]
+fn no_process_outlives_an_interrupt_or_a_kill() {
+    for signal in [libc::SIGINT, libc::SIGKILL] {
+        let work = tempfile::tempdir().unwrap();
+        let mut host = run(work.path(), &[]).env("STAND_IN_FAULT", "hang").0.spawn().unwrap();
+        let out = work.path().join("out");
+        eventually(|| {
+            out.read_dir().into_iter().flatten().any(|entry| entry.unwrap().path().join("Result_1").exists())
+        });
+        // SAFETY: the process is our own child, and has not been waited for.
+        unsafe { libc::kill(host.id() as _, signal) };
+        host.wait().unwrap();
+        eventually(|| !is_running(&out));
+        assert!(signal == libc::SIGKILL || out.read_dir().unwrap().count() == 1, "only the capture stays");
+    }
+}
