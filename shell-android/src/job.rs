@@ -22,6 +22,9 @@ use crate::{Result, Settings};
 pub struct Job {
     /// A context binary, or a DLC to be compiled on the device.
     pub model: Span,
+    /// The multi-SoC file that `model` is a part of, where that file holds its weights. The runtime
+    /// then loads this, and picks the part for its own chip.
+    pub bundle: Option<Span>,
     /// The graph's name; the first graph by default.
     pub graph: Option<String>,
     /// The backend and its settings.

@@ -10,7 +10,7 @@ use crate::port::{Port, Ports};
 use crate::process::{Stage, enter};
 use crate::qnn::compose::Dlc;
 use crate::qnn::{Backend, Context, Graph};
-use crate::{Error, Job, Result};
+use crate::{Error, Job, Result, Span};
 
 /// A job's graph, loaded and with all its memory in place: nothing is allocated from here on.
 ///
@@ -81,7 +81,8 @@ fn load(backend: Backend, job: &Job) -> Result<(Context, Ports, Phase)> {
     if ContextBinary::recognises(&model) {
         let ports = Ports::of_binary(&model, job)?;
         enter(Stage::Loading);
-        return Ok((backend.load(&model)?, ports, Phase::Load));
+        let bundle = job.bundle.as_ref().map(Span::map).transpose()?;
+        return Ok((backend.load(bundle.as_ref().unwrap_or(&model))?, ports, Phase::Load));
     }
     if !model.starts_with(b"PK") {
         return Err(Error::file(

@@ -102,7 +102,7 @@ impl Tools<'_> {
         files.push(("qnn-net-run".into(), super::whole(&self.tool("aarch64-android", "qnn-net-run")?)?));
         let workspace = self.phone.remote.workspace()?;
         let (libraries, work, adb) = (workspace.keep(&files)?, &workspace.path, &self.phone.remote.adb);
-        let binary = workspace.keep(&[("model".into(), program.span.clone())])? + "/model";
+        let binary = workspace.keep(&[("model".into(), program.job().model)])? + "/model";
 
         let (inputs, is_native) = first_sample(program, list, scratch)?;
         let line: Vec<String> = (0..inputs.len()).map(|index| format!("{work}/{index}.raw")).collect();

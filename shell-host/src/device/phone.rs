@@ -227,8 +227,10 @@ fn send(
     let folder = workspace.keep(&libraries)?;
     job.settings.backend = format!("{folder}/{}", libraries[0].0).into();
     workspace.remote.know(&job.model, program.sha256()?);
-    let model = workspace.keep(&[("model".into(), job.model.clone())])? + "/model";
-    job.model = Span { path: model.into(), start: 0, len: job.model.len };
+    for span in [&mut job.model].into_iter().chain(&mut job.bundle) {
+        let kept = workspace.keep(&[("model".into(), span.clone())])? + "/model";
+        *span = Span { path: kept.into(), start: 0, len: span.len };
+    }
     workspace.keep_tensors("inputs", &mut job.inputs)?;
     workspace.keep_tensors("references", &mut job.references)?;
     job.outputs.iter_mut().for_each(|outputs| outputs.folder = format!("{}/results", workspace.path).into());

@@ -42,9 +42,30 @@ pub(crate) struct Program {
     pub(crate) context: Option<Context>,
     /// Where it was compiled just now.
     pub(crate) compiled: Option<Compiled>,
-    pub(super) span: Span,
+    file: Placed,
+    bundle: Option<Placed>,
     sha256: OnceLock<String>,
+}
+
+/// Bytes of a model, where a runner can map them.
+struct Placed {
+    span: Span,
     _copy: Option<Scratch>,
+}
+
+impl Placed {
+    /// They are copied if they are not aligned, or came from a side file or a compressed member.
+    fn new(bytes: &Bytes, path: &Path) -> Result<Self> {
+        let (start, file) = (bytes.position(), path.is_file().then(|| Bytes::open(path).ok()).flatten());
+        if start.is_multiple_of(16) && file.is_some_and(|file| file.get(start..start + bytes.len()) == Some(bytes)) {
+            return Ok(Self {
+                span: Span { path: path.to_owned(), start: start as u64, len: bytes.len() as u64 },
+                _copy: None,
+            });
+        }
+        let copy = Scratch::new()?;
+        Ok(Self { span: super::whole(&copy.write("model", &**bytes)?)?, _copy: Some(copy) })
+    }
 }
 
 impl Program {
@@ -74,6 +95,9 @@ impl Program {
             inputs: graph.inputs.clone(),
             outputs: graph.outputs.clone(),
             context: Some(context.clone()),
+            bundle: (context.shared_bytes > 0)
+                .then(|| Placed::new(&model.payloads[context.payload].bytes, &model.path))
+                .transpose()?,
             ..Self::of_bytes(model, context.bytes.as_ref().expect("chosen for having them"), choice)?
         })
     }
@@ -91,17 +115,7 @@ impl Program {
         })
     }
 
-    /// The runner maps a part of a file where that part is aligned, and a copy of it otherwise.
     fn of_bytes(model: &Model, bytes: &Bytes, choice: &Choice) -> Result<Self> {
-        let (start, file) = (bytes.position(), model.path.is_file().then(|| Bytes::open(&model.path).ok()).flatten());
-        // They may have come from a side file, or out of a compressed member.
-        let is_in_file = file.is_some_and(|file| file.get(start..start + bytes.len()) == Some(bytes));
-        let in_place = (is_in_file && start.is_multiple_of(16)).then_some(&model.path);
-        let copy = in_place.is_none().then(Scratch::new).transpose()?;
-        let span = match (in_place, &copy) {
-            (Some(path), _) => Span { path: path.to_owned(), start: bytes.position() as u64, len: bytes.len() as u64 },
-            (None, copy) => super::whole(&copy.as_ref().expect("made above").write("model", &**bytes)?)?,
-        };
         Ok(Self {
             name: file_name(&model.path),
             backend: choice.backend.clone(),
@@ -110,15 +124,16 @@ impl Program {
             outputs: Vec::new(),
             context: None,
             compiled: None,
-            span,
+            file: Placed::new(bytes, &model.path)?,
+            bundle: None,
             sha256: OnceLock::new(),
-            _copy: copy,
         })
     }
 
     /// One detailed run on random inputs, with no outputs kept. Set the other fields as needed.
     pub(crate) fn job(&self) -> Job {
-        let mut job = Job::new(self.span.clone());
+        let mut job = Job::new(self.file.span.clone());
+        job.bundle = self.bundle.as_ref().map(|bundle| bundle.span.clone());
         job.graph = self.graph.clone();
         job
     }
@@ -155,7 +170,7 @@ impl Program {
 
     pub(super) fn sha256(&self) -> Result<&str> {
         if self.sha256.get().is_none() {
-            drop(self.sha256.set(self.span.sha256().map_err(super::from_runner)?));
+            drop(self.sha256.set(self.file.span.sha256().map_err(super::from_runner)?));
         }
         Ok(self.sha256.get().expect("set above"))
     }
@@ -166,7 +181,7 @@ impl Program {
 
     pub(super) fn shares_weights(&self) -> bool {
         let builds = self.context.iter().flat_map(|context| &context.graphs).filter_map(|graph| graph.build?.memory);
-        builds.into_iter().any(|memory| memory.shared_weights > 0)
+        self.bundle.is_some() || builds.into_iter().any(|memory| memory.shared_weights > 0)
     }
 }
 
@@ -178,8 +193,10 @@ fn file_name(path: &Path) -> String {
 pub(super) fn contexts_for<'m>(model: &'m Model, soc: Option<&Soc>) -> Vec<&'m Context> {
     let misfit =
         |context: &&Context| soc.map(|soc| (context.soc_model != Some(soc.model), context.htp_arch != Some(soc.arch)));
-    let bundles = model.contexts.chunk_by(|a, b| a.payload == b.payload);
-    bundles.filter_map(|bundle| bundle.iter().filter(|context| context.bytes.is_some()).min_by_key(misfit)).collect()
+    model
+        .alternatives()
+        .filter_map(|bundle| bundle.iter().filter(|context| context.bytes.is_some()).min_by_key(misfit))
+        .collect()
 }
 
 /// Where a container has several DLCs, a graph's number picks one, and is then used up.

@@ -161,8 +161,8 @@ impl Recording {
         let mut error = self.failure.clone().unwrap_or_else(|| failure::explain(log, status));
         if self.shares_weights && self.about.is_emulated() == Some(true) && self.timings.all_us.is_empty() {
             error = error.next(
-                "The x86 emulator cannot load a binary whose graphs share weights. Run it on a device with --device, \
-                 or compile each graph on its own.",
+                "The x86 emulator cannot load a binary whose graphs or chips share weights. Run it on a device with \
+                 --device, or compile each on its own.",
             );
         }
         Err(self.cut_short(error))

@@ -35,9 +35,13 @@ fn containers_run_as_what_they_hold() {
         run(case(name).join(file), &format!("{name}/input_list.txt"), out.path()).exits(0);
         assert_eq!(tensors(&out), tensors(case(name).join("expected")), "{name} {file}");
     }
-    let once =
-        |model: PathBuf| qnnscope!("run", model, "--output-dir", out.path(), "--runs", "1", "--soc", "SM8750").json();
-    assert_eq!(once(case("multi_soc/context.bin"))["about"]["notes"]["soc"], "SM8750");
+    for name in ["classifier_8a8w", "online_prepare"] {
+        let program = corpus("executorch").join(name).join("model.pte");
+        assert_eq!(qnnscope!("run", program, "--output-dir", out.path(), "--runs", "1").json()["runs"], 1);
+    }
+    // The runtime is given the whole bundle, and the emulator is none of its chips.
+    let bundle = qnnscope!("run", case("multi_soc/context.bin"), "--output-dir", out.path());
+    assert_contains(&bundle.exits(3).stderr, &["No valid cache record", "--device"]);
 }
 
 #[test]
