@@ -9,21 +9,6 @@ use super::record::decibels;
 use super::{Record, Subject};
 use crate::graph::{Encoding, Op, Tensor};
 
-/// Per-channel scales gain 2 to 4 dB even on evenly spread weights, which is not worth a verdict.
-const WORTHWHILE_DB: f64 = 6.0;
-/// Weights this good are not what limits 8-bit activations.
-const FINE_DB: f64 = 34.0;
-/// A model whose every layer beats this has no accuracy problem to cure.
-const ACCURATE_DB: f64 = 25.0;
-
-#[derive(Debug)]
-pub(super) struct Coarse {
-    /// Worst first; never empty.
-    pub(super) layers: Vec<Weights>,
-    /// The SQNR of the model's worst tensor.
-    pub(super) lowest_db: f64,
-}
-
 #[derive(Debug)]
 pub(super) struct Weights {
     pub(super) name: String,
@@ -36,13 +21,9 @@ pub(super) struct Weights {
     pub(super) fix: Fix,
 }
 
-pub(super) fn find(records: &[Record], subject: &Subject) -> Option<Coarse> {
-    let float_model = subject.float_model.as_ref()?;
-    let lowest_db =
-        records.iter().filter(|record| record.overshoot() < 0.5).map(Record::sqnr).fold(f64::INFINITY, f64::min);
-    if lowest_db > ACCURATE_DB {
-        return None;
-    }
+/// Empty without the float model, or without the quantized graph's scales.
+pub(super) fn score(records: &[Record], subject: &Subject) -> Vec<Weights> {
+    let Some(float_model) = &subject.float_model else { return Vec::new() };
     let (by_name, readers) = (float_model.tensor_index(), float_model.consumers());
     let score_layer = |(id, record): (usize, &Record)| {
         let (graph, op) = record.link.op?;
@@ -54,12 +35,9 @@ pub(super) fn find(records: &[Record], subject: &Subject) -> Option<Coarse> {
             .find(|tensor| tensor.role == Role::Constant && tensor.shape.is_some_and(|shape| shape.len() >= 2))?;
         let source = std::iter::once(&quantized.name).chain(&quantized.aliases).find_map(|name| by_name.find(name))?;
         let axis = output_axis(&float_model.ops[*readers[source].first()?], &float_model.tensors[source], record)?;
-        score(&float_model.tensors[source], quantized, axis, id)
+        score_tensor(&float_model.tensors[source], quantized, axis, id)
     };
-    let mut layers: Vec<Weights> = records.par_iter().enumerate().filter_map(score_layer).collect();
-    layers.retain(|weights| weights.now_db < FINE_DB && weights.cured_db - weights.now_db >= WORTHWHILE_DB);
-    layers.sort_by(|a, b| a.now_db.total_cmp(&b.now_db));
-    (!layers.is_empty()).then_some(Coarse { layers, lowest_db })
+    records.par_iter().enumerate().filter_map(score_layer).collect()
 }
 
 /// The axis of the output channels, in the float model's order.
@@ -84,7 +62,7 @@ struct Channel {
     cured_noise: f64,
 }
 
-fn score(float: &Tensor, quantized: &Tensor, axis: usize, record: usize) -> Option<Weights> {
+fn score_tensor(float: &Tensor, quantized: &Tensor, axis: usize, record: usize) -> Option<Weights> {
     let shape = float.shape?;
     let values =
         Samples::new(float.data.as_ref()?, float.data_type.filter(|data_type| data_type.is_float())?, None).ok()?;

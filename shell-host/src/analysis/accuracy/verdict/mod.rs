@@ -15,7 +15,7 @@ mod unexplained;
 use serde::Serialize;
 
 use super::overrides::Fix;
-use super::{Record, Subject};
+use super::{Record, Subject, weights};
 use crate::text::significant;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -194,12 +194,13 @@ pub(super) fn judge(records: &[Record], subject: &Subject, simulated: bool) -> V
         found.add(layer, finding);
     }
     let mut findings = found.untangled();
-    findings.extend(coarse_weights::find(records, subject).filter(|_| !simulated));
+    let weights = if simulated { Vec::new() } else { weights::score(records, subject) };
+    findings.extend(coarse_weights::find(records, &weights));
     let statuses = statuses(records, &findings);
     let mut findings = ranked(findings).into_iter();
-    let first = findings
-        .next()
-        .unwrap_or_else(|| if simulated { drift::is_normal(records) } else { unexplained::no_fault(records) });
+    let first = findings.next().unwrap_or_else(|| {
+        if simulated { drift::is_normal(records) } else { unexplained::no_fault(records, !weights.is_empty()) }
+    });
     Verdict { first, further: findings.collect(), statuses, simulated }
 }
 

@@ -81,7 +81,7 @@ fn lowest(records: &[Record]) -> Option<&Record> {
     records.iter().filter(|record| !encoding::is_rectified(record)).min_by(|a, b| a.sqnr().total_cmp(&b.sqnr()))
 }
 
-pub(super) fn no_fault(records: &[Record]) -> Finding {
+pub(super) fn no_fault(records: &[Record], weights_scored: bool) -> Finding {
     let (evidence, advice) = match lowest(records) {
         Some(lowest) if lowest.sqnr() < 20.0 => (
             format!(
@@ -89,7 +89,14 @@ pub(super) fn no_fault(records: &[Record]) -> Finding {
                 db(lowest.sqnr()),
                 lowest.name()
             ),
-            "If that is too little for the task, look at the weights first: given the float model and the DLC with --graph, they are scored too.",
+            match weights_scored {
+                true => {
+                    "Finer weight scales would gain little. If this is too little for the task, try adaptive rounding or quantization-aware training."
+                }
+                false => {
+                    "If that is too little for the task, look at the weights first: given the float model and the DLC with --graph, they are scored too."
+                }
+            },
         ),
         Some(lowest) if lowest.sqnr().is_finite() => (
             format!(
