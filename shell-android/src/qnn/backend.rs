@@ -131,7 +131,8 @@ impl Backend {
 impl Drop for Backend {
     fn drop(&mut self) {
         self.power = None;
-        let frees: [(Handle, unsafe fn(Api, Handle) -> Result<()>); 4] = [
+        type Free = unsafe fn(Api, Handle) -> Result<()>;
+        let frees: [(Handle, Free); 4] = [
             (self.profile, Api::profile_free),
             (self.device, Api::device_free),
             (self.handle, Api::backend_free),

@@ -105,7 +105,9 @@ impl Tools<'_> {
         let binary = workspace.keep(&[("model".into(), program.job().model)])? + "/model";
 
         let (inputs, is_native) = first_sample(program, list, scratch)?;
-        let line: Vec<String> = (0..inputs.len()).map(|index| format!("{work}/{index}.raw")).collect();
+        // qnn-net-run splits its list at spaces, which --remote-dir may have.
+        let line: Vec<String> =
+            (0..inputs.len()).map(|index| format!("{}/{index}.raw", workspace.seen_from_kept())).collect();
         inputs.iter().enumerate().try_for_each(|(index, span)| workspace.push(span, &format!("{index}.raw"), work))?;
         scratch.write("inputs.txt", line.join(" ").as_bytes())?;
         self.write_configs(scratch, EXTENSIONS_LIBRARY, &format!("{work}/htp.json"))?;

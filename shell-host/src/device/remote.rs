@@ -70,6 +70,11 @@ fn remove(adb: &Adb, path: &str) {
 }
 
 impl Workspace<'_> {
+    /// Its path from any folder that [`keep`](Self::keep) returns.
+    pub(super) fn seen_from_kept(&self) -> String {
+        format!("../..{}", &self.path[self.remote.root.len()..])
+    }
+
     /// The device's folder that has these files under these names. It appears whole or not at all.
     pub(super) fn keep(&self, files: &[(String, Span)]) -> Result<String> {
         let listing: String = files

@@ -150,7 +150,7 @@ fn an_optrace_goes_through_the_three_tools() {
             lab.equip(qnnscope!("run", model, "--device", "57", "--optrace", "--input-list", cnn("input_list.txt")));
         run.env("QNN_SDK_ROOT", "sdk")
             .env("STAND_IN_BINARY", cnn("context.bin"))
-            .env("QNNSCOPE_REMOTE_DIR", lab.path("plain"))
+            .env("QNNSCOPE_REMOTE_DIR", lab.path("a b; c"))
     };
     trace(corpus("onnxruntime/cnn_a8w8/model.dlc")).exits(0);
     assert_eq!(fs::read_to_string(lab.path("output/optrace_0.json")).unwrap(), "schematic\noptrace\n");

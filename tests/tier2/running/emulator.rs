@@ -44,6 +44,17 @@ fn containers_run_as_what_they_hold() {
     assert_contains(&bundle.exits(3).stderr, &["No valid cache record", "--device"]);
 }
 
+/// The wheel's copy of the emulator under another name stands for a GPU or CPU backend.
+#[test]
+fn another_backend_builds_a_dlc_in_the_runner() {
+    let (out, backend) =
+        (tempfile::tempdir().unwrap(), crate::from_environment("QNN_LIB_DIR").join("libHtpPrepare.so"));
+    let mut run = run(case("multi_io/model.dlc"), "multi_io/input_list.txt", out.path());
+    run.0.args(["--soc", "57", "--backend"]).arg(backend);
+    assert_eq!(run.json()["about"]["notes"]["backend"], "libHtpPrepare.so");
+    assert_eq!(tensors(&out), tensors(case("multi_io/expected")));
+}
+
 #[test]
 fn a_crash_in_the_emulator_is_a_message() {
     let out = tempfile::tempdir().unwrap();

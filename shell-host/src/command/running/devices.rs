@@ -73,7 +73,7 @@ impl Devices {
             1 => "adb has no device attached: plug in a phone with USB debugging on, or use `adb connect`.",
             _ => "Give `qnnscope run --device` a name or a SoC from this table.",
         };
-        report.say(Tone::Aside, adb_error.unwrap_or(next.into()));
+        report.say(Tone::Aside, adb_error.map_or(next.into(), |error| format!("No phone can be listed: {error}")));
         self.output.emit(&report)?;
         Ok(Exit::Done)
     }

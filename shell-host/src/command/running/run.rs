@@ -131,8 +131,12 @@ impl Run {
             return Err(Error::file(model, "layers can be tapped only while a DLC is compiled for the HTP")
                 .next("Give the model's DLC, or a binary from `qnnscope compile --tap`."));
         }
+        if program.compiled.is_none() && (choice.build.options != Default::default() || !config.graphs.is_empty()) {
+            print_note("The compile options have no effect: they apply only to a DLC on the HTP.");
+        }
         let mut job = self.job(&program, list.as_ref())?;
         job.settings = self.timing.settings(choice.build.settings, &config)?;
+        job.settings.soc_model = choice.soc.map(|soc| soc.model);
         let recorded = device.run_into(&program, job.clone(), &self.output_dir)?;
         program
             .compiled
@@ -176,7 +180,7 @@ impl Run {
         };
         let (runs, median) = (counted(latencies_us.len(), "inference"), significant(latency.value / 1000.0, 3));
         report.say(Tone::Headline, format!("Ran {runs} of {} on {place}: median {median} ms.", note("model")));
-        if job.outputs.is_some() {
+        if job.outputs.as_ref().is_some_and(|outputs| outputs.keep != Some(0)) {
             report.say(Tone::Detail, format!("The outputs are in {}.", self.output_dir.join("Result_<n>").display()));
         }
         about
