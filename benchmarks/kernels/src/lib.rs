@@ -27,7 +27,8 @@ impl Work {
         let bytes = self.len * data_type.storage().expect("a known type").size();
         // SAFETY: the caller's promise.
         unsafe {
-            let (values, codes) = (slice::from_raw_parts_mut(self.values, self.len), slice::from_raw_parts_mut(self.codes, bytes));
+            let (values, codes) =
+                (slice::from_raw_parts_mut(self.values, self.len), slice::from_raw_parts_mut(self.codes, bytes));
             (values, codes, data_type, self.encodings)
         }
     }

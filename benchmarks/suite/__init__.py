@@ -1,0 +1,1 @@
+"""Measures qnnscope beside its peers."""

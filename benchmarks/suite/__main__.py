@@ -1,0 +1,56 @@
+"""Measures qnnscope beside its peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import os
+import re
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import commands, growth, kernels
+from .process import BUILT, PROJECT
+from .table import COMPARISON_HEADER, GROWTH_HEADER
+
+
+def machine() -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [os.uname().machine]
+    peers = ", ".join(
+        f"{name} {version(name)}" for name in (PROJECT / "benchmarks/requirements.txt").read_text().split()
+    )
+    return f"{models[0]}, {len(os.sched_getaffinity(0))} processors; {peers}."
+
+
+def main() -> None:
+    groups: dict[str, Callable[[Path], Iterator[object]]] = {
+        "compare": lambda _: kernels.compare(),
+        "convert": lambda _: kernels.convert(),
+        "layout": commands.layout,
+        "trees": commands.trees,
+        "etdump": lambda folder: commands.etdump(folder, arguments.executorch),
+        "csv": commands.csv,
+        "inspect": commands.inspect,
+        "demo": commands.demo,
+        "growth": growth.rows,
+    }
+    parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(groups)}; all by default")
+    parser.add_argument(
+        "--executorch", type=Path, metavar="PYTHON", help="the full path of a Python that has ExecuTorch, for etdump"
+    )
+    arguments = parser.parse_args()
+    available = [name for name in groups if name != "etdump" or arguments.executorch]
+    if refused := set(arguments.rows) - set(available):
+        parser.error(f"cannot run {', '.join(refused)}; choose from {', '.join(available)} (etdump needs --executorch)")
+
+    print(machine())
+    header = None
+    for name in (name for name in available if name in (arguments.rows or available)):
+        if header != (header := GROWTH_HEADER if name == "growth" else COMPARISON_HEADER):
+            print(f"\n{header}")
+        with TemporaryDirectory(dir=BUILT.parent) as folder:
+            for row in groups[name](Path(folder)):
+                print(row, flush=True)
+
+
+main()

@@ -1,0 +1,54 @@
+"""Each command at its usual size and at ten times it. A ratio well above 10 means a fault."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import inputs
+from .process import QNNSCOPE, Command, measure
+from .table import shown
+
+
+def compare(folder: Path, tensors: int, samples: int, elements: int) -> Command:
+    reference, device, graph = inputs.result_trees(folder, tensors, samples, elements)
+    return [reference, device, "--graph", graph]
+
+
+def report(folder: Path, operators: int) -> Command:
+    inputs.result_trees(folder, operators, 1, 1024)
+    inputs.profile_csv(folder, 10, operators)
+    return [folder]
+
+
+def convert(folder: Path, elements: int, side: int) -> Command:
+    inputs.tensor_pair(elements)[side].tofile(folder / "in.raw")
+    return [folder / "in.raw", "--to", folder / "out.raw", *inputs.U8_FLAGS]
+
+
+CASES: list[tuple[str, str, int, Callable[[Path, int], Command]]] = [
+    ("compare", "tensors", 1000, lambda folder, n: compare(folder, n, 1, 4096)),
+    ("compare", "samples", 20, lambda folder, n: compare(folder, 50, n, 4096)),
+    ("compare", "elements", 10_000_000, lambda folder, n: compare(folder, 2, 1, n)),
+    ("quantize", "elements", 10_000_000, lambda folder, n: convert(folder, n, 0)),
+    ("dequantize", "elements", 10_000_000, lambda folder, n: convert(folder, n, 1)),
+    ("profile", "runs", 100, lambda folder, n: [inputs.profile_csv(folder, n, 1000)]),
+    ("profile", "operators", 5000, lambda folder, n: [inputs.profile_csv(folder, 20, n)]),
+    ("diff", "runs", 100, lambda folder, n: [inputs.profile_csv(folder, n, 1000)] * 2),
+    ("diff", "operators", 2000, lambda folder, n: [inputs.profile_csv(folder, 20, n)] * 2),
+    ("report", "operators", 1000, report),
+    ("inspect", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n)]),
+    ("audit", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n)]),
+    ("draw", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n), "-o", folder / "graph.svg"]),
+    ("explain", "lines", 100_000, lambda folder, n: [inputs.log(folder, n)]),
+]
+
+
+def rows(scratch: Path) -> Iterator[str]:
+    for command, dimension, size, arguments in CASES:
+        costs = []
+        for count in size, 10 * size:
+            with TemporaryDirectory(dir=scratch) as folder:
+                costs.append(measure([QNNSCOPE, command, *arguments(Path(folder), count)], runs=3))
+        usual, large = costs
+        times = f"{shown(usual.ms, 'ms')} | {shown(large.ms, 'ms')} | {large.ms / usual.ms:.1f}"
+        yield f"| `{command}` | {size:,} {dimension} | {times} | {usual.mb:.0f} → {large.mb:.0f} MB |"

@@ -1,0 +1,50 @@
+"""Times whole processes."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PROJECT = Path(__file__).resolve().parents[2]
+BUILT = PROJECT / "target/benchmarks/release"
+QNNSCOPE = PROJECT / "target/release/qnnscope"
+
+Command = list[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The best time and the worst peak of several runs, and what the last one printed."""
+
+    ms: float
+    mb: float
+    stdout: str
+
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+
+def peer(script: str, *arguments: str | Path, python: str | Path = sys.executable) -> Command:
+    return [python, PROJECT / "benchmarks/peers" / script, *arguments]
+
+
+def measure(command: Command, *, runs: int = 5, threads: int | None = None) -> Cost:
+    """`threads` confines the process to that many processors, which every side then sizes its pool by."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:threads])
+    try:
+        costs = [_once(command) for _ in range(runs)]
+    finally:
+        os.sched_setaffinity(0, allowed)
+    return Cost(min(cost.ms for cost in costs), max(cost.mb for cost in costs), costs[-1].stdout)
+
+
+def _once(command: Command) -> Cost:
+    done = subprocess.run([BUILT / "measure", *command], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    seconds, kib = map(float, done.stderr.split()[-2:])
+    return Cost(seconds * 1e3, kib * 1024 / 1e6, done.stdout)
