@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 use core::sync::atomic::{AtomicU8, Ordering};
 
 use super::{Group, LANES, Simd};
-use crate::model::{Affine, Storage};
+use crate::model::Storage;
 
 #[derive(Clone, Copy)]
 pub(super) struct Native(());
@@ -60,11 +60,14 @@ impl Simd for Native {
     }
 
     #[inline(always)]
-    fn encodings(self, encodings: &[Affine; LANES]) -> (__m256, __m256) {
-        let scales = encodings.map(|encoding| encoding.scale);
-        let offsets = encodings.map(|encoding| encoding.offset);
-        // SAFETY: `self` proves the instructions, and each load reads the 32 bytes of its array.
-        unsafe { (_mm256_loadu_ps(scales.as_ptr()), _mm256_cvtepi32_ps(_mm256_loadu_si256(offsets.as_ptr().cast()))) }
+    fn unzip(self, pairs: &[[u32; 2]; LANES]) -> (__m256, __m256) {
+        let at = pairs.as_ptr().cast::<f32>();
+        // SAFETY: `self` proves the instructions, and the loads read the 64 bytes of the array.
+        unsafe {
+            let (a, b) = (_mm256_loadu2_m128(at.add(8), at), _mm256_loadu2_m128(at.add(12), at.add(4)));
+            let seconds = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
+            (_mm256_shuffle_ps::<0b10_00_10_00>(a, b), _mm256_cvtepi32_ps(seconds))
+        }
     }
 
     #[inline(always)]
@@ -114,6 +117,9 @@ impl Simd for Native {
         fn div(self, a: __m256, b: __m256) -> __m256 { _mm256_div_ps(a, b) }
         fn min(self, a: __m256, b: __m256) -> __m256 { _mm256_min_ps(a, b) }
         fn max(self, a: __m256, b: __m256) -> __m256 { _mm256_max_ps(a, b) }
+        fn max_magnitude(self, a: __m256, b: __m256) -> __m256 {
+            _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b)))
+        }
         fn distance(self, a: __m256, b: __m256) -> __m256 { _mm256_andnot_ps(self.splat(-0.0), self.sub(a, b)) }
         fn mul_add(self, a: __m256, b: __m256, sum: __m256) -> __m256 { _mm256_fmadd_ps(a, b, sum) }
         fn round(self, values: __m256) -> __m256 {

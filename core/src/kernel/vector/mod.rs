@@ -59,8 +59,8 @@ trait Simd: Copy {
     fn prefetch(self, address: *const u8);
 
     fn splat(self, value: f32) -> Self::Floats;
-    /// The scales and the offsets.
-    fn encodings(self, encodings: &[Affine; LANES]) -> (Self::Floats, Self::Floats);
+    /// Splits the bits of (f32, i32) pairs into their firsts and their seconds, both as floats.
+    fn unzip(self, pairs: &[[u32; 2]; LANES]) -> (Self::Floats, Self::Floats);
     /// The numbers as stored, for types of up to 16 bits and f32.
     fn load<const SIZE: usize>(self, storage: Storage, group: &Group<SIZE>) -> Self::Floats;
     /// For f16, f32 and integers of up to 16 bits, whose values must be whole and in range.
@@ -74,6 +74,11 @@ trait Simd: Copy {
     fn min(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// `b` where `a` is a quiet NaN.
     fn max(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// As [`Self::max`] for numbers that are not negative, where that is cheaper.
+    #[inline(always)]
+    fn max_magnitude(self, a: Self::Floats, b: Self::Floats) -> Self::Floats {
+        self.max(a, b)
+    }
     /// `|a − b|`.
     fn distance(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// `a·b + sum`, rounded once.
@@ -101,12 +106,14 @@ fn simd_for(samples: &Samples<'_>) -> Option<Native> {
     Native::detect().filter(|_| is_exact_in_f32 && samples.data_type() != DataType::SFIXED4)
 }
 
-/// Far enough ahead to hide the latency of memory, in groups.
-const PREFETCH_DISTANCE: usize = 96;
-
+/// Asks for as much memory as `item` takes, far enough past it to hide the latency.
 #[inline(always)]
-fn prefetch_after<S: Simd, T>(simd: S, group: &T) {
-    simd.prefetch(core::ptr::from_ref(group).wrapping_add(PREFETCH_DISTANCE).cast());
+fn prefetch_after<S: Simd, T>(simd: S, item: &T) {
+    const AHEAD: usize = 2048;
+    const CACHE_LINE: usize = 64;
+    for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
+        simd.prefetch(core::ptr::from_ref(item).cast::<u8>().wrapping_add(AHEAD + line * CACHE_LINE));
+    }
 }
 
 /// The encodings of one vector's elements.
@@ -125,7 +132,7 @@ impl<S: Simd> Encodings<S> {
 
     #[inline(always)]
     fn each(simd: S, encodings: &[Affine; LANES]) -> Self {
-        let (scale, offset) = simd.encodings(encodings);
+        let (scale, offset) = simd.unzip(&encodings.map(|Affine { scale, offset }| [scale.to_bits(), offset as u32]));
         Self { scale, offset }
     }
 

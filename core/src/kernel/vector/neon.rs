@@ -3,10 +3,8 @@
 
 use core::arch::aarch64::*;
 
-use bytemuck::cast;
-
 use super::{Group, LANES, Simd};
-use crate::model::{Affine, Storage};
+use crate::model::Storage;
 
 #[derive(Clone, Copy)]
 pub(super) struct Native(());
@@ -51,10 +49,12 @@ impl Simd for Native {
     }
 
     #[inline(always)]
-    fn encodings(self, encodings: &[Affine; LANES]) -> (Floats, Floats) {
-        let scales = encodings.map(|encoding| encoding.scale);
-        let offsets = encodings.map(|encoding| encoding.offset as f32);
-        (self.load::<4>(Storage::F32, &cast(scales)), self.load::<4>(Storage::F32, &cast(offsets)))
+    fn unzip(self, pairs: &[[u32; 2]; LANES]) -> (Floats, Floats) {
+        // SAFETY: the target has NEON, and each load reads one half of the array.
+        unsafe {
+            let (low, high) = (vld2q_s32(pairs.as_ptr().cast()), vld2q_s32(pairs.as_ptr().add(4).cast()));
+            ([vreinterpretq_f32_s32(low.0), vreinterpretq_f32_s32(high.0)], [vcvtq_f32_s32(low.1), vcvtq_f32_s32(high.1)])
+        }
     }
 
     #[inline(always)]

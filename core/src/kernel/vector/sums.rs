@@ -1,7 +1,7 @@
 //! The sums, in f32 lanes that are emptied often enough to stay within 1e-6.
 //!
-//! A lane takes 16 terms and is then added to a second lane, which takes 16 of those and is then
-//! added up in f64. So no f32 sum has more than 16 roundings in it, whatever the tensor's size.
+//! A lane takes 16 terms, a second lane takes 8 of those, and a third takes 8 of those before it is
+//! added up in f64. So a term passes through a few short sums, whatever the tensor's size.
 
 use super::{Encodings, Group, LANES, Native, Simd, dequantize, groups, prefetch_after, scalar, simd_for};
 use crate::compare::Sums;
@@ -9,7 +9,8 @@ use crate::kernel::Spread;
 use crate::model::{Affine, Samples, Storage};
 
 const TERMS: usize = 16;
-const BLOCK: usize = TERMS * TERMS * LANES;
+const PARTS: usize = 8;
+const BLOCK: usize = LANES * TERMS * PARTS * PARTS;
 
 /// A sum of squares above this has lost nothing that matters to underflow.
 const SMALLEST_TRUSTED: f64 = 1e-30;
@@ -26,12 +27,13 @@ pub(crate) fn add_pairs(sums: &mut Sums, reference: Samples<'_>, device: Samples
 /// pair of types.
 #[inline(never)]
 fn add_to_narrow(simd: Native, sums: &mut Sums, reference: Samples<'_>, device: Samples<'_>) {
-    let mut floats = [0.0; BLOCK];
-    for start in (0..reference.len().div_ceil(BLOCK)).map(|block| block * BLOCK) {
-        let block = reference.slice(start, BLOCK);
-        let floats = floats.get_mut(..block.len()).unwrap_or_default();
-        dequantize(block, Spread::Same(block.encoding()), floats);
-        add_to_floats(simd, sums, Samples::from_f32(floats), device.slice(start, BLOCK));
+    const WIDENED: usize = 2048;
+    let mut floats = [0.0; WIDENED];
+    for start in (0..reference.len().div_ceil(WIDENED)).map(|part| part * WIDENED) {
+        let part = reference.slice(start, WIDENED);
+        let floats = floats.get_mut(..part.len()).unwrap_or_default();
+        dequantize(part, Spread::Same(part.encoding()), floats);
+        add_to_floats(simd, sums, Samples::from_f32(floats), device.slice(start, WIDENED));
     }
 }
 
@@ -82,38 +84,78 @@ fn sum_groups<S: Simd, const SIZE: usize>(
     device: &[Group<SIZE>],
     encoding: Option<Affine>,
 ) -> Sums {
-    let (zero, encodings) = (simd.splat(0.0), Encodings::same(simd, encoding));
-    let (mut min, mut max, mut error_max) = (simd.splat(f32::INFINITY), simd.splat(f32::NEG_INFINITY), zero);
-    let mut outer = [zero; 7];
-    for (reference, device) in reference.chunks(TERMS).zip(device.chunks(TERMS)) {
-        let [mut sum_r, mut sum_t, mut sum_e, mut sum_rr, mut sum_tt, mut sum_rt, mut sum_ee] = [zero; 7];
+    let (mut lanes, encodings) = (Lanes::new(simd), Encodings::same(simd, encoding));
+    let (reference_runs, reference_rest) = reference.as_chunks::<TERMS>();
+    let (device_runs, device_rest) = device.as_chunks::<TERMS>();
+    let mut block = lanes.sums;
+    for (reference, device) in reference_runs.chunks(PARTS).zip(device_runs.chunks(PARTS)) {
         for (reference, device) in reference.iter().zip(device) {
             prefetch_after(simd, reference);
             prefetch_after(simd, device);
-            let (r, t) = (simd.load(Storage::F32, reference), encodings.real(simd, storage, device));
+            lanes.add(reference, storage, device, encodings);
+        }
+        add_each(simd, &mut block, core::mem::replace(&mut lanes.sums, [simd.splat(0.0); 7]));
+    }
+    lanes.add(reference_rest, storage, device_rest, encodings);
+    add_each(simd, &mut lanes.sums, block);
+    Sums { count: (reference.len() * LANES) as u64, ..lanes.totals() }
+}
+
+#[inline(always)]
+fn add_each<S: Simd>(simd: S, sums: &mut [S::Floats; 7], terms: [S::Floats; 7]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum = simd.add(*sum, term);
+    }
+}
+
+struct Lanes<S: Simd> {
+    simd: S,
+    sums: [S::Floats; 7],
+    min: S::Floats,
+    max: S::Floats,
+    error_max: S::Floats,
+}
+
+impl<S: Simd> Lanes<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let zero = simd.splat(0.0);
+        Self { simd,  sums: [zero; 7], min: simd.splat(f32::INFINITY), max: simd.splat(f32::NEG_INFINITY), error_max: zero }
+    }
+
+    /// Takes at most [`TERMS`] groups.
+    #[inline(always)]
+    fn add<const SIZE: usize>(&mut self, reference: &[Group<4>], storage: Storage, device: &[Group<SIZE>], encodings: Encodings<S>) {
+        let simd = self.simd;
+        let [mut sum_r, mut sum_t, mut sum_e, mut sum_rr, mut sum_tt, mut sum_rt, mut sum_ee] = [simd.splat(-0.0); 7];
+        for (reference, device) in reference.iter().zip(device) {
+            let r = simd.load(Storage::F32, reference);
+let t = encodings.real(simd, storage, device);
             let e = simd.distance(r, t);
             (sum_r, sum_t, sum_e) = (simd.add(sum_r, r), simd.add(sum_t, t), simd.add(sum_e, e));
             (sum_rr, sum_tt) = (simd.mul_add(r, r, sum_rr), simd.mul_add(t, t, sum_tt));
             (sum_rt, sum_ee) = (simd.mul_add(r, t, sum_rt), simd.mul_add(e, e, sum_ee));
-            (min, max, error_max) = (simd.min(min, r), simd.max(max, r), simd.max(error_max, e));
+            (self.min, self.max) = (simd.min(self.min, r), simd.max(self.max, r));
+            self.error_max = simd.max_magnitude(self.error_max, e);
         }
-        for (outer, inner) in outer.iter_mut().zip([sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee]) {
-            *outer = simd.add(*outer, inner);
-        }
+        add_each(simd, &mut self.sums, [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee]);
     }
-    let [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee] = outer;
-    Sums {
-        count: (reference.len() * LANES) as u64,
-        reference: simd.total(sum_r),
-        device: simd.total(sum_t),
-        error_abs: simd.total(sum_e),
-        reference_squared: simd.total(sum_rr),
-        device_squared: simd.total(sum_tt),
-        product: simd.total(sum_rt),
-        error_squared: simd.total(sum_ee),
-        reference_min: (0.0 - simd.greatest(simd.sub(zero, min))).into(),
-        reference_max: simd.greatest(max).into(),
-        error_max: simd.greatest(error_max).into(),
-        ..Sums::default()
+
+    #[inline(always)]
+    fn totals(self) -> Sums {
+        let Self { simd, sums: [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee], min, max, error_max } = self;
+        Sums {
+            reference: simd.total(sum_r),
+            device: simd.total(sum_t),
+            error_abs: simd.total(sum_e),
+            reference_squared: simd.total(sum_rr),
+            device_squared: simd.total(sum_tt),
+            product: simd.total(sum_rt),
+            error_squared: simd.total(sum_ee),
+            reference_min: (-simd.greatest(simd.sub(simd.splat(-0.0), min))).into(),
+            reference_max: simd.greatest(max).into(),
+            error_max: simd.greatest(error_max).into(),
+            ..Sums::default()
+        }
     }
 }

@@ -122,3 +122,34 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use qnnscope_core::model::DataType;
+
+    use super::*;
+    use crate::load::Bytes;
+
+    #[test]
+    fn a_tensor_of_several_tiles_is_met_once_in_the_references_order() {
+        let (rows, columns) = (700, 500);
+        let stored = |values: Vec<u32>| {
+            let bytes = Vec::from_iter(values.into_iter().flat_map(u32::to_le_bytes));
+            Stored::in_memory(Path::new("tensor"), Bytes::new(bytes), DataType::U32)
+        };
+        let reference = stored((0..rows * columns).collect());
+        let device = stored((0..rows * columns).map(|i| i % rows * columns + i / rows).collect());
+        let order = Order::Permuted { shape: Shape::new([columns, rows]).unwrap(), permutation: vec![1, 0] };
+        let walk = Walk::new(&reference, &device, &order).unwrap();
+        let mut visits = vec![0; (rows * columns) as usize];
+        let visit = |first: u64, reference: Samples<'_>, device: Samples<'_>| {
+            assert_eq!(reference.bytes(), device.bytes());
+            assert!(reference.bytes().starts_with(&(first as u32).to_le_bytes()));
+            visits[first as usize..][..reference.len()].iter_mut().for_each(|count| *count += 1);
+        };
+        walk.visit(walk.sample(usize::MAX), visit).unwrap();
+        assert!(walk.pieces() > 1 && visits.iter().all(|&count| count == 1));
+    }
+}
