@@ -66,7 +66,7 @@ def compare_one(name: str, reference: Array, codes: Array, scale: np.float32, ze
         yield race(work, "reading both once", kernels.compare, lambda: [part.max() for part in words], size, 0.8)
     if name == "u8":
         cosine = partial(numkong.angular, reference, (codes.astype(np.float32) - zero) * scale)
-        require(abs(1 - cosine() - kernels.compare()[1]) < 1e-4, "NumKong's cosine")
+        require(abs(1 - np.asarray(cosine()) - kernels.compare()[1]) < 1e-4, "NumKong's cosine")
         yield race(work, "NumKong, cosine of two f32", kernels.compare, cosine, size, 1)
 
 
