@@ -27,6 +27,11 @@ impl Budget {
         Self(bytes.saturating_mul(Self::VISITS_PER_BYTE))
     }
 
+    /// Adds the budget for another file that the input names.
+    pub fn add_input(&mut self, bytes: usize) {
+        self.0 = self.0.saturating_add(Self::for_input(bytes).0);
+    }
+
     /// Accounts for a visit to `bytes` bytes.
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         let what = "the number of times that offsets point at the same data";

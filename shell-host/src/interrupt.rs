@@ -34,14 +34,24 @@ pub(crate) fn guarded<T, Undo: FnOnce() + Send + 'static>(
     make: impl FnOnce() -> Result<(T, Undo)>,
 ) -> Result<(T, Cleanup)> {
     static INSTALL: Once = Once::new();
-    // Where no handler can be set, an interrupt ends the process as it would have anyway.
-    INSTALL.call_once(|| drop(ctrlc::set_handler(clean_up_and_exit)));
+    INSTALL.call_once(take_over_signals);
     let mut pending = pending();
     let (made, undo) = make()?;
     pending.next_id += 1;
     let id = pending.next_id;
     pending.actions.insert(id, Box::new(undo));
     Ok((made, Cleanup(id)))
+}
+
+fn take_over_signals() {
+    // Where no handler can be set, an interrupt ends the process as it would have anyway.
+    drop(ctrlc::set_handler(clean_up_and_exit));
+    // A write past `ulimit -f` then fails as one to a full disk does, and is cleaned up.
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no code.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
 }
 
 fn clean_up_and_exit() {

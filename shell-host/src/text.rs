@@ -75,6 +75,16 @@ pub(crate) fn inert(text: &str) -> std::borrow::Cow<'_, str> {
         .into()
 }
 
+/// For a name that stands on every row, such as a graph's: a huge one must not be kept that often.
+pub(crate) fn clipped(name: &str) -> String {
+    const MOST_BYTES: usize = 512;
+    if name.len() <= MOST_BYTES {
+        name.to_owned()
+    } else {
+        format!("{}…", &name[..name.floor_char_boundary(MOST_BYTES)])
+    }
+}
+
 /// Cuts out the middle, as names differ at both ends.
 pub(crate) fn shortened(text: String, width: usize) -> String {
     fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {

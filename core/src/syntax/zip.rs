@@ -32,9 +32,8 @@ impl Member<'_> {
 }
 
 fn record<'a>(file: &'a [u8], at: usize, signature: &[u8; 4], len: usize) -> Result<&'a [u8]> {
-    let record = take(file, at, len, "a ZIP record")?;
     let damaged = Error::Malformed { at, what: "a ZIP record is not where the directory says" };
-    record.starts_with(signature).then_some(record).ok_or(damaged)
+    take(file, at, len, "a ZIP record").ok().filter(|record| record.starts_with(signature)).ok_or(damaged)
 }
 
 fn short(record: &[u8], at: usize) -> Result<usize> {
@@ -69,9 +68,12 @@ impl<'a> Archive<'a> {
     }
 
     fn check(&self) -> Result<()> {
-        let mut reached = 0;
-        for (index, member) in self.entries().enumerate() {
-            let extent = member?.extent;
+        let (mut reached, mut next) = (0, self.directory);
+        for index in 0..self.count {
+            let extent = entry(self.file, &mut next)?.extent;
+            if extent.end > self.directory {
+                return Err(Error::Malformed { at: extent.start, what: "a ZIP member overlaps the directory" });
+            }
             if extent.start < reached {
                 at_most(index, MOST_UNORDERED_MEMBERS, "the number of ZIP members that are out of order")?;
                 if self
@@ -84,16 +86,15 @@ impl<'a> Archive<'a> {
             }
             reached = reached.max(extent.end);
         }
-        Ok(())
-    }
-
-    fn entries(&self) -> impl Iterator<Item = Result<Member<'a>>> + use<'a> {
-        let (file, mut next) = (self.file, self.directory);
-        (0..self.count).map(move |_| entry(file, &mut next))
+        match record(self.file, next, b"PK\x01\x02", 4) {
+            Ok(_) => Err(Error::Malformed { at: next, what: "the ZIP's directory has more members than it counts" }),
+            Err(_) => Ok(()),
+        }
     }
 
     pub(crate) fn members(&self) -> impl Iterator<Item = Member<'a>> + use<'a> {
-        self.entries().map_while(Result::ok)
+        let (file, mut next) = (self.file, self.directory);
+        (0..self.count).map_while(move |_| entry(file, &mut next).ok())
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<Member<'a>> {
@@ -108,6 +109,9 @@ fn entry<'a>(file: &'a [u8], next: &mut usize) -> Result<Member<'a>> {
     let name = take(file, at + 46, short(entry, 28)?, "a member's name")?;
     let extra = take(file, at + 46 + name.len(), short(entry, 30)?, "a member's extra fields")?;
     *next = (at + 46 + name.len() + extra.len()).saturating_add(short(entry, 32)?);
+    if short(entry, 8)? & 1 != 0 {
+        return Err(Error::Invalid { what: "the archive is encrypted; use the file as its tool wrote it" });
+    }
     if let method @ 1.. = short(entry, 10)? {
         return Err(Error::Unsupported { what: "a repacked archive: ZIP compression method", found: method as u64 });
     }

@@ -45,7 +45,7 @@ impl Input {
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.text()).in_file(&self.path)
+        super::json::parse(&self.text(), &self.path)
     }
 
     /// The error for a file that is not the `wanted` thing, such as "a profile".
@@ -68,17 +68,29 @@ impl Input {
 /// Every file in `folder`, down to `depth` levels of folders, in order of name. Hidden entries and
 /// the folders that `skip` picks are passed over.
 pub(crate) fn files_below(folder: &Path, depth: usize, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut entries: Vec<PathBuf> = entries.in_file(folder)?;
-    entries.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
-    entries.sort();
-    let mut files = Vec::new();
-    for path in entries {
-        if path.is_file() {
-            files.push(path);
-        } else if depth > 0 && path.is_dir() && !skip(&path) {
-            files.extend(files_below(&path, depth - 1, skip)?);
+    let (mut files, mut level, mut seen) = (Vec::new(), vec![folder.to_owned()], foldhash::HashSet::default());
+    // Links can lead to one folder by countless paths. It is listed once, under the shortest.
+    let top = folder.canonicalize().unwrap_or_default();
+    let mut is_new = |path: &Path| path.canonicalize().is_ok_and(|real| !top.starts_with(&real) && seen.insert(real));
+    for depth_left in (0..=depth).rev() {
+        for folder in std::mem::take(&mut level) {
+            for path in visible_entries(&folder).in_file(&folder)? {
+                if path.is_file() {
+                    files.push(path);
+                } else if depth_left > 0 && path.is_dir() && !skip(&path) && is_new(&path) {
+                    level.push(path);
+                }
+            }
         }
     }
+    files.sort();
     Ok(files)
+}
+
+fn visible_entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut entries: Vec<PathBuf> =
+        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+    entries.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+    entries.sort();
+    Ok(entries)
 }

@@ -4,6 +4,7 @@ mod bytes;
 pub(crate) mod capture;
 mod identify;
 mod input;
+mod json;
 pub(crate) mod model;
 pub(crate) mod profile;
 pub(crate) mod results;

@@ -13,7 +13,7 @@ pub(crate) mod trace;
 mod tree;
 mod xlsx;
 
-pub(crate) use file::{WholeFile, write_whole};
+pub(crate) use file::{WholeFile, WholeSet, write_whole};
 pub(crate) use json::Real;
 pub(crate) use output::{Format, Output, printed};
 pub(crate) use report::{Cell, Report, Table, Tone};

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Report, WholeFile, csv, markdown, print_note, terminal, xlsx};
+use super::{Report, WholeSet, csv, markdown, print_note, terminal, xlsx};
 use crate::error::{Error, InFile, Result};
 use crate::text::listed;
 
@@ -82,18 +82,16 @@ impl Output {
 
     /// Writes the files, then prints. If one file fails, none is written.
     pub(crate) fn emit(&self, report: &Report<'_>) -> Result<()> {
-        let mut files = Vec::new();
+        let mut files = WholeSet::default();
         for Target { path, format } in &self.targets {
             if !report.can_write(*format) {
                 let endings = ENDINGS.iter().filter(|row| report.can_write(row.1)).map(|row| row.0);
                 return Err(Error::file(path, "this command does not write that format")
                     .next(format_args!("It writes {}.", listed(endings, usize::MAX))));
             }
-            let mut file = WholeFile::create(path)?;
-            report.write(*format, &mut file).and_then(|()| file.flush()).in_file(path)?;
-            files.push(file);
+            files.write(path, |out| report.write(*format, out))?;
         }
-        files.into_iter().try_for_each(WholeFile::commit)?;
+        files.commit()?;
         printed(self.print(report))?;
         if !self.json {
             self.targets.iter().for_each(|target| print_note(format_args!("Wrote {}", target.path.display())));

@@ -11,6 +11,8 @@ use crate::text::{counted, inert, shortened};
 const BAR_CELLS: usize = 10;
 /// Names are never shortened below this to make a table fit.
 const NARROWEST_TEXT: usize = 24;
+/// Without a terminal nothing else stops one long name from padding every row to its length.
+const WIDEST_TEXT: usize = 512;
 
 fn style(tone: Tone) -> Style {
     match tone {
@@ -122,7 +124,9 @@ fn lay_out(table: &Table, shown: &[usize], width: usize) -> Vec<Layout> {
     let mut layouts: Vec<Layout> = visible
         .map(|column| Layout {
             column,
-            width: cells(column).map(|cell| cell.shown().width()).fold(table.columns[column].title.width(), usize::max),
+            width: cells(column)
+                .map(|cell| cell.shown().width().min(WIDEST_TEXT))
+                .fold(table.columns[column].title.width(), usize::max),
             is_numeric: cells(column).any(|cell| cell.number().is_some()),
             has_bars: cells(column).any(|cell| matches!(cell, Cell::Share(_))),
         })

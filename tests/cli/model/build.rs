@@ -46,7 +46,7 @@ pub(super) fn graph_json(tensors: &[(&str, Option<f64>)], nodes: &[(&str, &[&str
 }
 
 /// Just enough protobuf for ONNX. Each function gives a field of the message that holds it.
-pub(super) mod onnx {
+pub(crate) mod onnx {
     fn varint(mut value: u64) -> Vec<u8> {
         let mut bytes = Vec::new();
         while value >= 0x80 {

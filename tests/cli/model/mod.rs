@@ -1,5 +1,5 @@
 mod audit;
-mod build;
+pub(crate) mod build;
 mod diff;
 mod encodings;
 mod guards;

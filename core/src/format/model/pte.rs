@@ -150,7 +150,7 @@ impl<'a> Method<'a> {
             self.values(field)?.try_for_each(|value| value.and_then(|_| budget.spend(TABLE_BYTES)))?;
         }
         for (count, instruction) in self.instructions()?.enumerate() {
-            at_most(count, MAX_OPERATORS, "the number of operators")?;
+            at_most(count + 1, MAX_OPERATORS, "the number of operators")?;
             budget.spend(
                 TABLE_BYTES
                     + match instruction? {

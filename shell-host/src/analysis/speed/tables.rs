@@ -6,7 +6,7 @@ use super::stats::unit_name;
 use super::{GraphCost, OpCost, Profile};
 use crate::load::profile::detail;
 use crate::render::{Cell, Report, Table, Tone};
-use crate::text::listed;
+use crate::text::{clipped, listed};
 
 /// The rows that a terminal shows of each table, over all graphs.
 const BRIEF_OPERATORS: usize = 15;
@@ -54,7 +54,7 @@ fn graph_table(graphs: &[&GraphCost]) -> Table {
     for graph in graphs {
         let time = |time: Option<f64>| time.map(|time| cost_cell(time, Unit::Microseconds)).into();
         table.row([
-            graph.name.as_str().into(),
+            clipped(&graph.name).into(),
             graph.partition.map(|instruction| Cell::Integer(instruction.into())).into(),
             Cell::Integer(graph.ops.len() as i128),
             Cell::Integer(graph.runs as i128),
@@ -91,7 +91,7 @@ fn operator_table(graphs: &[&GraphCost]) -> Table {
         graphs.iter().zip(&groups).flat_map(|(graph, fused)| graph.ops.iter().map(move |op| (graph, op, fused)))
     {
         let (stats, cost) = (op.cycles, |value| cost_cell(value, graph.unit));
-        let names = [graph.name.as_str().into(), op.name.as_str().into(), op.kind.as_deref().into()];
+        let names = [clipped(&graph.name).into(), op.name.as_str().into(), op.kind.as_deref().into()];
         let figures = [
             op.path_share.map(Cell::Share).into(),
             cost(stats.median),
@@ -129,7 +129,7 @@ fn type_table(graphs: &[&GraphCost]) -> Table {
     let mut table = Table::new("Types", ["graph", "type", "operators", "critical path", "mean", "share"]);
     for (graph, total) in graphs.iter().flat_map(|graph| graph.types.iter().map(move |total| (graph, total))) {
         table.row([
-            graph.name.as_str().into(),
+            clipped(&graph.name).into(),
             total.kind.as_deref().unwrap_or("unknown").into(),
             Cell::Integer(total.ops as i128),
             total.path_share.map(Cell::Share).into(),
@@ -145,7 +145,7 @@ fn event_table(graphs: &[&GraphCost], has_operators: bool) -> Table {
     let titles = ["graph", "event", "unit", "median", "p90", "p99", "min", "max"];
     let mut table = Table::new("Events", titles);
     for (graph, event) in graphs.iter().flat_map(|graph| graph.events.iter().map(move |event| (graph, event))) {
-        let names = [graph.name.as_str(), &event.name, unit_name(event.unit)].map(Cell::from);
+        let names = [clipped(&graph.name).as_str(), &event.name, unit_name(event.unit)].map(Cell::from);
         let figures = [event.stats.median, event.stats.p90, event.stats.p99, event.stats.min, event.stats.max];
         table.row(names.into_iter().chain(figures.map(|value| Cell::Fixed(value, 0, ""))));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use super::report::Reporting;
 use crate::error::{Error, Exit, InFile, Result};
 use crate::load::survey::Survey;
-use crate::render::write_whole;
+use crate::render::WholeSet;
 
 /// Made by `scripts/make_demo.py`.
 const RUN: &[u8] = include_bytes!("../../../demo/run.zip");
@@ -64,5 +64,7 @@ fn unpack(folder: &Path) -> Result<()> {
         return Err(Error::file(path, "the demo has a file of this name, and would replace this one")
             .next("Name a new or empty folder."));
     }
-    files.iter().try_for_each(|(path, content)| write_whole(path, |out| out.write_all(content)))
+    let mut unpacked = WholeSet::default();
+    files.iter().try_for_each(|(path, content)| unpacked.write(path, |out| out.write_all(content)))?;
+    unpacked.commit()
 }

@@ -11,7 +11,7 @@ use crate::error::{InFile, Result};
 use crate::graph::Graph;
 use crate::graph::names::{FileNames, undecorated};
 use crate::load::samples::Walk;
-use crate::render::{Cell, Format, Report, Table, WholeFile};
+use crate::render::{Cell, Format, Report, Table, WholeFile, WholeSet};
 
 /// A row for each compared node, under ExecuTorch's column names.
 pub(super) fn write_nodes(comparison: &Comparison, graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
@@ -54,7 +54,7 @@ pub(super) fn write_nodes(comparison: &Comparison, graphs: &[Graph], out: &mut d
 /// Both sides of each pair as float32 in the reference's order; several samples get `Result_<n>` folders.
 pub(super) fn write_pairs(folder: &Path, comparison: &Comparison) -> Result<()> {
     let several = comparison.records.iter().any(|record| record.samples > 1);
-    let mut names = FileNames::default();
+    let (mut names, mut pairs) = (FileNames::default(), WholeSet::default());
     for record in &comparison.records {
         let stem = names.unique(record.name());
         for sample in &record.pair.samples {
@@ -71,10 +71,10 @@ pub(super) fn write_pairs(folder: &Path, comparison: &Comparison) -> Result<()> 
                 }
             })?;
             written.in_file(&folder)?;
-            files.into_iter().try_for_each(WholeFile::commit)?;
+            files.into_iter().try_for_each(|file| pairs.add(file))?;
         }
     }
-    Ok(())
+    pairs.commit()
 }
 
 fn write_run(file: &mut WholeFile, first: u64, run: Samples<'_>) -> io::Result<()> {

@@ -1,12 +1,11 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::error::{Error, Exit, InFile, Result};
+use crate::error::{Error, Exit, Result};
 use crate::load::model::{self, Context, Model, PayloadKind};
 use crate::load::{Bytes, Kind};
-use crate::render::{Cell, Output, Report, Table, Tone, WholeFile};
+use crate::render::{Cell, Output, Report, Table, Tone, WholeSet};
 use crate::text::{counted, listed};
 
 /// Write out the context binaries or DLCs inside a container
@@ -33,19 +32,17 @@ struct Part {
 impl Extract {
     pub(super) fn run(self) -> Result<Exit> {
         let model = model::open(&self.file)?;
-        let (mut parts, mut files) = (Vec::new(), Vec::new());
+        let (mut parts, mut files) = (Vec::new(), WholeSet::default());
         for (index, (ending, bytes, contexts)) in contents(&model)?.into_iter().enumerate() {
             let path = self.to.join(format!("context_{index}.{ending}"));
-            let mut file = WholeFile::create(&path)?;
-            file.write_all(bytes).and_then(|()| file.flush()).in_file(&path)?;
-            files.push(file);
+            files.write(&path, |out| out.write_all(bytes))?;
             parts.push(Part {
                 path: path.display().to_string(),
                 bytes: bytes.len(),
                 targets: contexts.iter().map(Context::target).collect(),
             });
         }
-        files.into_iter().try_for_each(WholeFile::commit)?;
+        files.commit()?;
 
         let mut table = Table::new("Files", ["file", "size", "for"]);
         for part in &parts {

@@ -1,13 +1,13 @@
 //! AIMET's encodings, which the converter takes as `--quantization_overrides`: versions 0.6.1, 1.0.0
 //! and 2.0.0. People edit these by hand, so an entry is read field by field and a fault names it.
 
-use qnnscope_core::limits::MAX_RANK;
+use qnnscope_core::limits::{Budget, MAX_RANK};
 use qnnscope_core::model::{Affine, DataType, Role};
 use serde_json::Value;
 
 use super::scales::{self, Array};
 use super::{Model, python_json};
-use crate::error::{Error, Result};
+use crate::error::{Error, InFile, Result};
 use crate::graph::{Encoding, Granularity, Graph, Level, Tensor};
 use crate::load::Input;
 
@@ -24,6 +24,7 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     }
     let mut graph = Graph::new(input.path.file_stem().unwrap_or_default().to_string_lossy());
     graph.level = Level::Overrides;
+    let mut budget = Budget::for_input(input.bytes.len());
     for (key, role) in [
         ("activation_encodings", Role::Intermediate),
         ("param_encodings", Role::Constant),
@@ -33,6 +34,10 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
             Error::file(&input.path, format_args!("{place}: {why}"))
                 .next("Correct that entry, or export the encodings again.")
         };
+        // Each port of a module gets a copy of the module's name.
+        for (name, module) in file[key].as_object().into_iter().flatten() {
+            budget.spend(name.len().saturating_mul(ports(module).count())).in_file(&input.path)?;
+        }
         for (name, coded) in section(&file[key]).map_err(|why| fault(key, &why))? {
             let (data_type, encoding) = coded.map_err(|why| fault(&format!("the entry {name} of {key}"), &why))?;
             let aliases = name.strip_suffix(".output.0").map(str::to_owned).into_iter().collect();
@@ -72,14 +77,13 @@ fn by_port<'a>(name: &str, entry: &'a Value) -> Vec<(String, &'a Value)> {
     if !is_module {
         return vec![(name.to_owned(), entry)];
     }
-    let ports = |side: &'static str| {
-        entry[side]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(move |(index, entry)| (format!("{name}.{side}.{index}"), entry))
-    };
-    ports("input").chain(ports("output")).collect()
+    ports(entry).map(|(side, (index, entry))| (format!("{name}.{side}.{index}"), entry)).collect()
+}
+
+fn ports(module: &Value) -> impl Iterator<Item = (&str, (&String, &Value))> {
+    ["input", "output"]
+        .into_iter()
+        .flat_map(|side| std::iter::repeat(side).zip(module[side].as_object().into_iter().flatten()))
 }
 
 /// An entry for each channel.

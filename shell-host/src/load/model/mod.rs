@@ -75,7 +75,9 @@ impl GraphFiles {
 
 fn finish(graph: &mut Graph, path: &Path) -> Result<()> {
     at_most(graph.ops.len(), MAX_OPERATORS, "the number of operators").in_file(path)?;
-    let names = graph.tensors.iter().map(|tensor| &tensor.name).chain(graph.ops.iter().map(|op| &op.name));
+    let of_tensors = graph.tensors.iter().flat_map(|tensor| tensor.aliases.iter().chain([&tensor.name]));
+    let of_ops = graph.ops.iter().flat_map(|op| op.aliases.iter().chain([&op.name, &op.kind]));
+    let names = of_tensors.chain(of_ops).chain([&graph.name]);
     at_most(names.map(String::len).max().unwrap_or(0), MAX_NAME_BYTES, "the length of a name").in_file(path)?;
     drop_impossible_axes(graph);
     graph.sort().map_err(|why| Error::file(path, why).next("Export the model again; QNN runs no such graph."))

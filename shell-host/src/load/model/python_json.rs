@@ -8,7 +8,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::error::{InFile, Result};
+use crate::error::Result;
 
 /// A number that may not be finite, which [`parse`] hands on as a string. C++ writers put `null` for NaN.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ impl<'de> Deserialize<'de> for Number {
 }
 
 pub(super) fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
-    serde_json::from_str(&quoted(text)).in_file(path)
+    crate::load::json::parse(&quoted(text), path)
 }
 
 fn quoted(text: &str) -> Cow<'_, str> {

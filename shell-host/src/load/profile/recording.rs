@@ -161,7 +161,7 @@ impl Recording {
 
     #[cold]
     fn look_up(&mut self, event: &Event<'_>) -> qnnscope_core::Result<usize> {
-        at_most(event.label.len(), MAX_NAME_BYTES, "the length of a name")?;
+        at_most(event.label.len().max(text(event).map_or(0, str::len)), MAX_NAME_BYTES, "the length of a name")?;
         let index = self.intern(Label::new(event));
         self.successors[self.last_label] = index;
         Ok(index)
@@ -190,6 +190,7 @@ impl EventSink for Recording {
 
     fn end(&mut self, batch: &Batch<'_>) -> qnnscope_core::Result<()> {
         let &Batch { phase, partition, spans_partitions, .. } = batch;
+        at_most(batch.graph.map_or(0, str::len), MAX_NAME_BYTES, "the length of a name")?;
         let (graph, labels) = (batch.graph.map(str::to_owned), self.open_labels.drain(..).collect());
         let (layout, is_new) = self.layouts.insert_full(Layout { phase, graph, partition, spans_partitions, labels });
         if is_new {

@@ -73,7 +73,8 @@ impl Stored {
     }
 
     fn with_header(self, head: &[u8]) -> Result<Self> {
-        if !head.starts_with(npy::MAGIC) {
+        // A file cut inside its signature would otherwise pass for one float.
+        if !head.starts_with(npy::MAGIC) && !(head.len() > 2 && npy::MAGIC.starts_with(head)) {
             return Ok(self);
         }
         let header = npy::Header::parse(head).in_file(&self.path)?;

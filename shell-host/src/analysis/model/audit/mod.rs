@@ -65,12 +65,16 @@ impl Linked<'_> {
 
     fn at_tensor(&self, rule: &Rule, tensor: &Tensor, reason: String) -> Finding {
         let origin = tensor.producer.and_then(|op| self.graph.ops[op].origin.clone());
-        Finding { graph: Some(self.graph.name.clone()), origin, ..rule.at(&tensor.name, reason) }
+        Finding { graph: Some(crate::text::clipped(&self.graph.name)), origin, ..rule.at(&tensor.name, reason) }
     }
 
     fn at_op(&self, rule: &Rule, op: OpId, reason: String) -> Finding {
         let op = &self.graph.ops[op];
-        Finding { graph: Some(self.graph.name.clone()), origin: op.origin.clone(), ..rule.at(&op.name, reason) }
+        Finding {
+            graph: Some(crate::text::clipped(&self.graph.name)),
+            origin: op.origin.clone(),
+            ..rule.at(&op.name, reason)
+        }
     }
 }
 

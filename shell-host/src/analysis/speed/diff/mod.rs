@@ -130,7 +130,8 @@ fn both<T>(base: &Profile, new: &Profile, take: impl Fn(&Profile) -> Option<T>) 
 fn compare(pairs: &[Pair<'_>], alpha: f64, is_regression: &(impl Fn(&Change) -> bool + Sync)) -> Vec<Compared> {
     let compared = pairs.par_iter().map(|pair| {
         let change = Change::between(pair.base, pair.new, alpha);
-        let (name, graph, kind) = (pair.name.to_owned(), pair.graph.to_owned(), pair.kind.map(str::to_owned));
+        let (name, graph, kind) =
+            (pair.name.to_owned(), crate::text::clipped(pair.graph), pair.kind.map(str::to_owned));
         Compared { name, graph, kind, unit: pair.unit, change, regressed: is_regression(&change) }
     });
     let mut compared: Vec<Compared> = compared.collect();

@@ -1,6 +1,6 @@
 //! The values of initializers, wherever the model keeps them.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use qnnscope_core::format::model::onnx::{Constant, Values};
 use qnnscope_core::limits::Budget;
 use qnnscope_core::model::{DataType, Role, Samples, Storage};
@@ -17,22 +17,21 @@ pub(super) struct Constants<'a> {
     folder: Folder<'a>,
     /// As stored. The graph's tensors get only those that take whole bytes.
     stored: HashMap<TensorId, (DataType, Bytes)>,
-    /// Many nodes may name one large array of scales.
+    /// Many nodes may name one large array of scales, and many constants one part of a file.
     budget: Budget,
-    /// Many constants may name one part of an external file, which is known by its address.
-    external: HashMap<usize, Budget>,
+    /// The addresses of the external files whose sizes the budget includes.
+    external: HashSet<usize>,
 }
 
 impl<'a> Constants<'a> {
     pub(super) fn new(input: &'a Input) -> Self {
-        // Scales may be in an external file, of which the model's own size says nothing.
-        let budget = Budget::for_input(input.bytes.len().max(16 << 20));
+        let budget = Budget::for_input(input.bytes.len().max(1 << 20));
         Self {
             input,
             folder: Folder::of(&input.path),
             stored: HashMap::default(),
             budget,
-            external: HashMap::default(),
+            external: HashSet::default(),
         }
     }
 
@@ -62,8 +61,10 @@ impl<'a> Constants<'a> {
                 let part = rest.and_then(|rest| length.map_or(Some(rest), |length| rest.get(..length as usize)));
                 let cut = qnnscope_core::Error::Truncated { at: offset as usize, what: "a constant" };
                 let part = part.ok_or(cut).in_file(&self.folder.path(location)?)?;
-                let budget = self.external.entry(side.as_ptr().addr()).or_insert(Budget::for_input(side.len()));
-                budget.spend(part.len()).in_file(path)?;
+                if self.external.insert(side.as_ptr().addr()) {
+                    self.budget.add_input(side.len());
+                }
+                self.budget.spend(part.len()).in_file(path)?;
                 Ok(Some(side.keep(part)))
             }
             _ => {
