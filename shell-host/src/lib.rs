@@ -2,8 +2,12 @@
 
 mod analysis;
 mod command;
+#[cfg(test)]
+mod cut_files;
 mod device;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod graph;
 mod interrupt;
 mod load;

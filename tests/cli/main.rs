@@ -5,6 +5,7 @@ mod support;
 
 mod accuracy;
 mod convert;
+mod limits;
 mod log;
 mod model;
 mod picture;

@@ -6,6 +6,7 @@ mod support;
 
 mod accuracy;
 mod convert;
+mod limits;
 mod log;
 mod model;
 mod picture;
