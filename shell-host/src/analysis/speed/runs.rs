@@ -50,9 +50,12 @@ type InOneFile<'a> = (Identity<'a>, Option<&'a str>, Vec<Option<u32>>);
 pub(super) fn pool(recordings: &[Recording], warmup: Option<usize>) -> Result<Vec<Runs<'_>>> {
     let mut pooled = Vec::<Runs<'_>>::new();
     let mut known = HashMap::<(Identity<'_>, Option<&str>, usize), usize>::default();
-    for recording in recordings {
+    let files: Vec<Vec<_>> = recordings.iter().map(|recording| graphs_of(recording).collect()).collect();
+    let names = sole_names(files.iter().flatten().map(|(graph, _)| graph));
+    for (recording, graphs) in recordings.iter().zip(files) {
         let mut seen = HashMap::<(Identity<'_>, Option<&str>), usize>::default();
-        for ((identity, name, _), batches) in graphs_of(recording) {
+        for ((identity, name, _), batches) in graphs {
+            let name = name.or_else(|| *names.get(&identity)?);
             let twins = seen.entry((identity.clone(), name)).and_modify(|twins| *twins += 1).or_default();
             let (partition, spans_partitions) = (identity.partition, identity.spans_partitions);
             let index = *known.entry((identity, name, *twins)).or_insert(pooled.len());
@@ -63,6 +66,16 @@ pub(super) fn pool(recordings: &[Recording], warmup: Option<usize>) -> Result<Ve
         }
     }
     Ok(pooled)
+}
+
+/// Each graph's name, unless the files give it several. ONNX Runtime's log names graphs and its CSV
+/// does not.
+fn sole_names<'a: 'b, 'b>(graphs: impl Iterator<Item = &'b InOneFile<'a>>) -> HashMap<Identity<'a>, Option<&'a str>> {
+    let mut names = HashMap::<Identity<'a>, Option<&'a str>>::default();
+    for (identity, name, _) in graphs.filter(|(_, name, _)| name.is_some()) {
+        names.entry(identity.clone()).and_modify(|sole| *sole = sole.filter(|_| sole == name)).or_insert(*name);
+    }
+    names
 }
 
 fn graphs_of(recording: &Recording) -> impl Iterator<Item = (InOneFile<'_>, Vec<(&Layout, &Recorded)>)> {
