@@ -53,9 +53,10 @@ struct Columns {
     separator: u8,
     /// Where each of [`COLUMNS`] stands.
     places: [usize; 7],
-    /// No titled column follows the identifier but ONNX Runtime's list of sources.
-    identifier_is_last: bool,
-    lists_sources: bool,
+    /// Where ONNX Runtime's list of sources stands, which its tool wrote after the identifier.
+    sources: Option<usize>,
+    /// The first column after those with titles.
+    untitled: usize,
 }
 
 impl Columns {
@@ -66,10 +67,8 @@ impl Columns {
             let titles: Vec<String> = Cells::new(separator).of(line).iter().map(letters).collect();
             let places = COLUMNS.map(|column| titles.iter().position(|title| *title == letters(column)));
             let places: [usize; 7] = places.into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()?;
-            let is_sources = |title: &String| title == "onnxsourceops";
-            let identifier_is_last =
-                titles[places[IDENTIFIER] + 1..].iter().all(|title| title.is_empty() || is_sources(title));
-            Some(Self { separator, places, identifier_is_last, lists_sources: titles.iter().any(is_sources) })
+            let sources = titles.iter().position(|title| title == "onnxsourceops");
+            Some(Self { separator, places, sources, untitled: titles.iter().rposition(|title| !title.is_empty())? + 1 })
         })
     }
 
@@ -82,17 +81,17 @@ impl Columns {
         // A timestamp is not used, and may have gained commas.
         row[0] = "0".into();
         row[TIME] = number(&row[TIME], &row[UNIT]).unwrap_or_else(|| format!("\"{}\"", row[TIME]));
-        if self.identifier_is_last {
-            row[IDENTIFIER] = self.rejoined(cells.iter().skip(self.places[IDENTIFIER]));
-        }
+        row[IDENTIFIER] = self.identifier(cells);
         row.join(",")
     }
 
-    /// A comma in a name spread it over several cells when the file was opened.
-    fn rejoined<'a>(&self, cells: impl Iterator<Item = &'a str>) -> String {
-        let cells: Vec<&str> = cells.collect();
+    /// A comma in a name spread it over several cells when the file was opened. The titled ones
+    /// may have been moved since.
+    fn identifier(&self, row: &csv::StringRecord) -> String {
+        let places = [self.places[IDENTIFIER]].into_iter().chain(self.sources).chain(self.untitled..row.len());
+        let cells: Vec<&str> = places.filter_map(|place| row.get(place)).collect();
         let last = cells.iter().position(|cell| cell.trim_end().ends_with(" (cycles)"));
-        let count = last.map_or(if self.lists_sources { 1 } else { cells.len() }, |last| last + 1);
+        let count = last.map_or(if self.sources.is_some() { 1 } else { cells.len() }, |last| last + 1);
         cells[..count.min(cells.len())].join(",")
     }
 }
@@ -120,6 +119,14 @@ fn number(cell: &str, unit: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_with_commas_is_whole_again_after_columns_were_moved() {
+        let saved = "Event Identifier;Remarks;Msg Timestamp;Message;Time;Unit of Measurement;Timing Source;\
+                     Event Level;ONNX Source Ops\n\
+                     a;checked;0;NODE;7;CYCLES;BACKEND;SUB-EVENT; b;c:OpId_3 (cycles);source\n";
+        assert_eq!(restore(saved).lines().nth(1), Some("0,NODE,7,CYCLES,BACKEND,SUB-EVENT,a, b,c:OpId_3 (cycles)"));
+    }
 
     #[test]
     fn grouped_digits_are_joined_and_a_fraction_is_refused() {
