@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{Files, HEADER, inference};
 use crate::qnnscope;
 use crate::support::profiles::{assert_equals_the_inspector, backend_figures, list, named, slices_of_trace};
-use crate::support::{assert_contains, assert_near, data};
+use crate::support::{assert_contains, assert_near, data, read_json};
 
 fn five_runs() -> Vec<String> {
     let runs = [(9000, 7000), (1000, 100), (1000, 200), (1000, 300), (1000, 600)];
@@ -147,4 +147,34 @@ fn a_trace_has_every_operator_of_every_run() {
     for name in ["say \"hi\"_op_token_13", "层_é_🙂_op_token_31", "QNN (execute) time"] {
         assert_eq!(slices.iter().filter(|slice| slice["name"] == name).count(), 6, "{name}");
     }
+}
+
+#[test]
+fn a_file_that_names_its_graphs_is_pooled_with_one_that_does_not() {
+    let case = data("onnxruntime/multi_partition");
+    let graphs = qnnscope!("profile", case.join("profile.csv"), case.join("profile.log")).json()["graphs"].take();
+    let names = read_json(case.join("info.json"))["graphs"].take();
+    assert_eq!(list(&graphs).len(), 2);
+    for graph in list(&names) {
+        assert_eq!(named(&graphs, graph["name"].as_str().unwrap())["runs"], 12);
+    }
+}
+
+#[test]
+fn regimes_on_the_emulator_are_not_blamed_on_a_clock() {
+    let files = Files::new();
+    let runs = (0..21).map(|run| inference(if run < 9 { 1000 } else { 3000 }, &[("add", 100)]));
+    // Only hardware reports an RPC time, which is each run's first row.
+    let emulated = runs.map(|run| run.split_once('\n').unwrap().1.to_owned());
+    let text = qnnscope!("profile", files.profile("run.csv", emulated)).stdout();
+    assert_contains(&text, &["two regimes", "the host's noise"]);
+    assert!(!text.contains("clock"), "{text}");
+}
+
+#[test]
+fn an_operator_that_leads_through_one_slow_run_is_said_to() {
+    let files = Files::new();
+    let runs = [10, 10, 10, 9000, 10].map(|cycles| inference(1000, &[("copy", cycles), ("conv", 500)]));
+    let text = qnnscope!("profile", files.profile("run.csv", runs)).stdout();
+    assert_contains(&text, &["copy costs the most", "up to 9,000 cycles: by medians conv does"]);
 }

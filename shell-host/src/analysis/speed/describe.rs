@@ -10,6 +10,8 @@ use crate::render::{Report, Tone};
 use crate::text::{bytes, counted, listed, percent, significant};
 
 pub(super) const EMULATOR: &str = "Times and cycles come from the x86 emulator and say nothing about a phone.";
+/// A median this many times another's is ahead of it by more than noise.
+const CLEAR_LEAD: f64 = 1.25;
 
 impl Profile {
     /// The answer: the costliest operator, the latency and where that goes.
@@ -29,7 +31,7 @@ impl Profile {
             graph.hardware_use(),
         ];
         details.into_iter().flatten().for_each(|sentence| report.say(Tone::Detail, sentence));
-        if let Some(warning) = self.graphs.iter().find_map(GraphCost::regimes_warning) {
+        if let Some(warning) = self.graphs.iter().find_map(|graph| graph.regimes_warning(self.source)) {
             report.say(Tone::Warning, warning);
         }
     }
@@ -139,7 +141,17 @@ impl GraphCost {
         joined([
             fused.map(|names| format!("That includes {}, fused into it.", listed(names, 3))),
             op.origin.as_ref().map(|origin| format!("It comes from {origin}.")),
+            self.costliest_in_a_typical_run(op).map(|typical| {
+                let slowest = amount(op.cycles.max, self.unit);
+                format!("It leads only through slow runs, of up to {slowest}: by medians {} does.", typical.name)
+            }),
         ])
+    }
+
+    /// Shares come from means, so a few slow runs can put an operator first that is usually cheap.
+    fn costliest_in_a_typical_run(&self, first: &OpCost) -> Option<&OpCost> {
+        let typical = self.ops.iter().max_by(|a, b| a.cycles.median.total_cmp(&b.cycles.median))?;
+        (first.path_share.is_none() && typical.cycles.median > CLEAR_LEAD * first.cycles.median).then_some(typical)
     }
 
     fn steady_state(&self) -> Option<String> {
@@ -191,7 +203,7 @@ impl GraphCost {
         ])
     }
 
-    fn regimes_warning(&self) -> Option<String> {
+    fn regimes_warning(&self, source: Source) -> Option<String> {
         let spelled = |what: &str, regimes: Regimes, unit| {
             let (fast, slow) = (amount(regimes.fast, unit), amount(regimes.slow, unit));
             format!("{what} takes {fast} in {} and {slow} in {}", counted(regimes.fast_runs, "run"), regimes.slow_runs)
@@ -199,9 +211,13 @@ impl GraphCost {
         let whole = self.regimes.map(|regimes| spelled("an inference", regimes, Unit::Microseconds));
         let operator = self.ops.iter().find_map(|op| Some(spelled(&op.name, op.regimes?, self.unit)));
         let example = whole.into_iter().chain(operator).reduce(|whole, operator| format!("{whole}; {operator}"))?;
-        Some(format!(
-            "The runs fall into two regimes: {example}. A mean describes neither. A change of clock is the likely \
-             cause: fix the performance profile, let the device cool, and measure again."
-        ))
+        let cause = match source {
+            Source::Emulator => "On the emulator that is the host's noise.",
+            _ => {
+                "A change of clock is the likely cause: fix the performance profile, let the device cool, and \
+                 measure again."
+            }
+        };
+        Some(format!("The runs fall into two regimes: {example}. A mean describes neither. {cause}"))
     }
 }
