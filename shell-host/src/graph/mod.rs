@@ -61,6 +61,8 @@ pub(crate) struct Tensor {
     pub(crate) role: Role,
     pub(crate) data_type: Option<DataType>,
     pub(crate) shape: Option<Shape>,
+    /// The axes whose size may change between runs, up to that in `shape`.
+    pub(crate) dynamic_axes: Vec<usize>,
     pub(crate) encoding: Encoding,
     /// The transpose that takes it back to the source model's order, where the file says:
     /// `[0, 3, 1, 2]` for a channels-last tensor of a channels-first model.
@@ -169,6 +171,19 @@ impl Graph {
 
     pub(crate) fn op_index(&self) -> names::Index<OpId> {
         names::Index::with_aliases(self.ops.iter().map(|op| (&op.name, &op.aliases)))
+    }
+}
+
+impl Tensor {
+    /// Such as `1×≤128×64`, where the middle axis is dynamic.
+    pub(crate) fn shape_text(&self) -> Option<String> {
+        let shape = self.shape?;
+        let size = |(axis, size)| format!("{}{size}", if self.dynamic_axes.contains(&axis) { "≤" } else { "" });
+        Some(if shape.is_empty() {
+            shape.to_string()
+        } else {
+            shape.iter().enumerate().map(size).collect::<Vec<_>>().join("×")
+        })
     }
 }
 

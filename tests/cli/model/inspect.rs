@@ -98,3 +98,28 @@ fn extract_writes_what_a_container_holds() {
         &["no context binary or DLC inside"],
     );
 }
+
+/// Gives the first input a list of dynamic flags, by aiming that field at its dimensions: the bytes
+/// of the leading 1 flag axis 0 alone.
+fn with_a_dynamic_batch(mut binary: Vec<u8>) -> Vec<u8> {
+    let word = |at: usize| i32::from_le_bytes(binary[at..][..4].try_into().unwrap());
+    let follow = |at: usize| at + word(at) as usize;
+    let slot = |table: usize, field: usize| (table as i32 - word(table)) as usize + 4 + 2 * field;
+    let child = |table: usize, field| follow(table + usize::from(word(slot(table, field)) as u16));
+    let graph = follow([0, 2, 10].into_iter().fold(follow(40), child) + 4);
+    let input = follow([2, 0, 0, 2].into_iter().fold(graph, child) + 4);
+    let (dimensions, flags) = (slot(input, 7), slot(input, 11));
+    binary.copy_within(dimensions..dimensions + 2, flags);
+    binary
+}
+
+#[test]
+fn a_binary_shows_its_dynamic_axes() {
+    let scratch = Scratch::new();
+    let fixed = std::fs::read(data("onnxruntime/cnn_a8w8/context.bin")).unwrap();
+    let binary = scratch.file("context.bin", with_a_dynamic_batch(fixed));
+    let found = qnnscope!("inspect", binary).json();
+    assert_eq!(found["contexts"][0]["graphs"][0]["inputs"][0]["dynamic_axes"], json!([0]));
+    assert_contains(&qnnscope!("inspect", binary).stdout(), &["≤1×3×10×14"]);
+    assert_contains(&qnnscope!("audit", binary).stdout(), &["dynamic-shape", "image", "≤1×3×10×14"]);
+}

@@ -9,6 +9,7 @@ use crate::load::{Bytes, Input, Kind, model};
 use crate::render::{Cell, Output, Report, Table, Tone};
 use crate::text::{counted, listed, shortened};
 
+const WANTED: &str = "a log of console output";
 /// ONNX Runtime lists every refused node on one line.
 const LONGEST_QUOTE: usize = 400;
 
@@ -35,12 +36,12 @@ impl Explain {
         let input = open(&self.log)?;
         // A stray control byte or a first line in JSON makes a log look like something else.
         if !matches!(input.kind, Kind::Text | Kind::Unknown | Kind::OtherJson) {
-            return Err(input.wrong_kind("a log"));
+            return Err(input.wrong_kind(WANTED));
         }
         let text = input.text();
         let mut diagnosis = log::diagnose(&text);
         if input.kind != Kind::Text && !diagnosis.mentions_qnn {
-            return Err(input.wrong_kind("a log"));
+            return Err(input.wrong_kind(WANTED));
         }
         if let Some(path) = &self.model {
             match model::open(path) {

@@ -105,7 +105,8 @@ impl ContextGraph {
 }
 
 fn tensor(info: TensorInfo<'_>) -> Tensor {
-    port(info.name, info.role, info.data_type, info.shape, info.encoding)
+    let dynamic_axes = (0..info.shape.len()).filter(|axis| info.dynamic_dims >> axis & 1 == 1).collect();
+    Tensor { dynamic_axes, ..port(info.name, info.role, info.data_type, info.shape, info.encoding) }
 }
 
 pub(super) fn port(name: &str, role: Role, data_type: DataType, shape: Shape, affine: Option<Affine>) -> Tensor {

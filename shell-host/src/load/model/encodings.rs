@@ -17,8 +17,9 @@ type Coded = (DataType, Encoding);
 
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     let file: Value = python_json::parse(&input.text(), &input.path)?;
-    let version = file["version"].as_str().unwrap_or("0.6.1");
-    if !["0.", "1.", "2."].iter().any(|major| version.starts_with(major)) {
+    let version = file["version"].as_str();
+    if let Some(version) = version.filter(|version| !["0.", "1.", "2."].iter().any(|major| version.starts_with(major)))
+    {
         return Err(Error::file(&input.path, format_args!("encodings version {version} is not supported"))
             .next("Export version 2.0.0, 1.0.0 or 0.6.1."));
     }
@@ -45,7 +46,7 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
             *tensor = Tensor { name, aliases, role, data_type: Some(data_type), encoding, ..Tensor::default() };
         }
     }
-    model.details.push(("version", version.to_owned()));
+    model.details.push(("version", version.unwrap_or("not stated").to_owned()));
     model.graphs.push(graph);
     Ok(())
 }

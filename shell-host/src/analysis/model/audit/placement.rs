@@ -3,6 +3,7 @@
 use super::{Finding, Risk, Rule};
 use crate::analysis::model::Verdict;
 use crate::analysis::model::loading::check_vtcm;
+use crate::graph::Tensor;
 use crate::load::Kind;
 use crate::load::model::{Context, Dim, Method, Model, Work};
 use crate::text::{bytes, listed};
@@ -33,7 +34,8 @@ const MOST_PARTITIONS: usize = 3;
 
 pub(super) fn findings(model: &Model) -> Vec<Finding> {
     let of_methods = model.methods.iter().flat_map(|method| [fallbacks(model, method), dynamic_shapes(method)]);
-    of_methods.chain(model.contexts.iter().map(demands)).flatten().collect()
+    let of_contexts = model.contexts.iter().flat_map(|context| [demands(context), dynamic_inputs(context)]);
+    of_methods.chain(of_contexts).flatten().collect()
 }
 
 fn fallbacks(model: &Model, method: &Method) -> Vec<Finding> {
@@ -68,6 +70,15 @@ fn dynamic_shapes(method: &Method) -> Vec<Finding> {
         format!("Its shape is {shape}. The HTP needs fixed sizes, so what depends on it falls back to the CPU.")
     };
     dynamic.map(|port| DYNAMIC_SHAPE.at(&port.name, reason(port.shape()))).collect()
+}
+
+fn dynamic_inputs(context: &Context) -> Vec<Finding> {
+    let inputs = context.graphs.iter().flat_map(|graph| &graph.inputs);
+    let finding = |input: &Tensor| {
+        let reason = format!("Its shape is {}, so each run must state its sizes.", input.shape_text()?);
+        Some(DYNAMIC_SHAPE.at(&input.name, reason))
+    };
+    inputs.filter(|input| !input.dynamic_axes.is_empty()).filter_map(finding).collect()
 }
 
 fn demands(context: &Context) -> Vec<Finding> {

@@ -121,6 +121,8 @@ struct Tensor<'a> {
     #[serde(serialize_with = "type_name")]
     dtype: Option<DataType>,
     shape: Option<&'a [u32]>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    dynamic_axes: &'a [usize],
     #[serde(flatten)]
     encoding: Option<Scales<'a>>,
 }
@@ -278,6 +280,13 @@ impl<'a> Tensor<'a> {
             }
             Encoding::Lpbq { axis, bits, multipliers, .. } => Some(many(*bits, *axis, multipliers)),
         };
-        Self { name: &tensor.name, role: None, dtype: tensor.data_type, shape: tensor.shape.as_deref(), encoding }
+        Self {
+            name: &tensor.name,
+            role: None,
+            dtype: tensor.data_type,
+            shape: tensor.shape.as_deref(),
+            dynamic_axes: &tensor.dynamic_axes,
+            encoding,
+        }
     }
 }

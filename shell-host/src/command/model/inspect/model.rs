@@ -212,7 +212,7 @@ fn tensors(model: &Model) -> Table {
             (graph.level != Level::Traced).then(|| super::json::role(tensor.role)).into(),
             tensor.name.as_str().into(),
             tensor.data_type.map(|data_type| data_type.to_string()).into(),
-            tensor.shape.map(|shape| shape.to_string()).or_else(|| ports.get(tensor.name.as_str()).cloned()).into(),
+            tensor.shape_text().or_else(|| ports.get(tensor.name.as_str()).cloned()).into(),
             tensor.encoding.to_string().into(),
             range.map(|(low, high)| format!("[{}, {}]", significant(low, 3), significant(high, 3))).into(),
         ]);
