@@ -2,8 +2,8 @@
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till};
-use nom::character::complete::{char, multispace0, one_of, u32 as number};
-use nom::combinator::{iterator, opt, value};
+use nom::character::complete::multispace0;
+use nom::combinator::value;
 use nom::sequence::{delimited, terminated};
 use nom::{IResult, Parser};
 
@@ -81,21 +81,23 @@ impl Header {
 }
 
 fn quoted(text: &[u8]) -> IResult<&[u8], &[u8], ()> {
-    delimited(one_of("'\""), take_till(|b| b == b'\'' || b == b'"'), one_of("'\"")).parse(text)
+    let quote = || alt((tag("'"), tag("\"")));
+    delimited(quote(), take_till(|b| b == b'\'' || b == b'"'), quote()).parse(text)
 }
 
 fn boolean(text: &[u8]) -> IResult<&[u8], bool, ()> {
     alt((value(true, tag("True")), value(false, tag("False")))).parse(text)
 }
 
-fn mark<'a>(mark: char) -> impl Parser<&'a [u8], Output = char, Error = ()> {
-    delimited(multispace0, char(mark), multispace0)
+// nom's parsers of single characters keep paths that panic.
+fn mark<'a>(mark: &'static str) -> impl Parser<&'a [u8], Output = &'a [u8], Error = ()> {
+    delimited(multispace0, tag(mark), multispace0)
 }
 
 /// The text from the value of `key` on.
 fn field<'a>(mut text: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
     loop {
-        match terminated(quoted, mark(':')).parse(text) {
+        match terminated(quoted, mark(":")).parse(text) {
             Ok((rest, found)) if found == key => return Some(rest),
             _ => text = text.get(1..)?,
         }
@@ -116,10 +118,13 @@ fn element_type(text: &[u8]) -> Result<(DataType, bool)> {
 }
 
 fn shape(text: &[u8]) -> Option<Result<Shape>> {
+    let inside = text.strip_prefix(b"(")?;
+    let inside = inside.get(..inside.iter().position(|&b| b == b')')?)?.trim_ascii();
+    let items = inside.strip_suffix(b",").unwrap_or(inside).split(|&b| b == b',').filter(|_| !inside.is_empty());
     // Python 2 wrote `3L`.
-    let mut dims = iterator(mark('(').parse(text).ok()?.0, terminated(number, (opt(char('L')), opt(mark(',')))));
-    let shape = Shape::new(&mut dims);
-    (shape.is_err() || mark(')').parse(dims.finish().ok()?.0).is_ok()).then_some(shape)
+    let digits = items.map(<[u8]>::trim_ascii).map(|item| item.strip_suffix(b"L").unwrap_or(item));
+    let dims = digits.map(|digits| str::from_utf8(digits).ok()?.parse().ok());
+    dims.clone().all(|dim| dim.is_some()).then(|| Shape::new(dims.flatten()))
 }
 
 #[cfg(test)]

@@ -119,7 +119,7 @@ impl<'a> Measurement<'a> {
         }
         let before = runtime.now();
         runtime.execute()?;
-        let latency = runtime.now().saturating_sub(before);
+        let latency = between(before, runtime.now());
 
         let nanoseconds = Value::Integer(latency.as_nanos().try_into().unwrap_or(u64::MAX));
         let event = Event::new(LATENCY_LABEL, EventKind::UNKNOWN, nanoseconds, Unit::Nanoseconds);
@@ -136,15 +136,20 @@ impl<'a> Measurement<'a> {
         if index == 0 {
             (self.started, self.burst_started) = (now, now);
         }
-        if index >= self.plan.runs || (index > 0 && now.saturating_sub(self.started) >= self.plan.duration) {
+        if index >= self.plan.runs || (index > 0 && between(self.started, now) >= self.plan.duration) {
             return false;
         }
-        if index > 0 && now.saturating_sub(self.burst_started) >= self.plan.burst {
+        if index > 0 && between(self.burst_started, now) >= self.plan.burst {
             runtime.rest(self.plan.rest);
             self.burst_started = runtime.now();
         }
         true
     }
+}
+
+/// `Duration`'s own subtraction keeps a path that panics.
+fn between(start: Duration, end: Duration) -> Duration {
+    Duration::from_nanos(end.as_nanos().saturating_sub(start.as_nanos()).try_into().unwrap_or(u64::MAX))
 }
 
 #[cfg(test)]
