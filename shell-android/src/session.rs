@@ -34,6 +34,12 @@ pub struct Session<'a> {
     opened: Instant,
 }
 
+impl std::fmt::Debug for Session<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session").field("graph", &self.ports.graph).finish_non_exhaustive()
+    }
+}
+
 impl<'a> Session<'a> {
     /// Starts the backend and loads the model. `sink` gets the events of loading, as one batch.
     pub fn open(job: &'a Job, sink: &mut dyn EventSink) -> Result<Self> {

@@ -3,10 +3,12 @@ use crate::model::{Affine, DataType};
 /// The real values that a quantized tensor can hold: `low` to `high`, `step` apart.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[allow(missing_docs)]
 pub struct Grid {
+    /// The value of the lowest code.
     pub low: f32,
+    /// The value of the highest code.
     pub high: f32,
+    /// The distance between neighbouring codes.
     pub step: f32,
 }
 

@@ -39,9 +39,8 @@ impl Storage {
 
 macro_rules! data_types {
     ($($constant:ident = $code:literal, $name:literal, $long:literal, $storage:ident;)*) => {
-        #[allow(missing_docs)]
         impl DataType {
-            $(pub const $constant: Self = Self($code);)*
+            $(#[doc = concat!("`", $name, "`.")] pub const $constant: Self = Self($code);)*
         }
         const KNOWN: &[(DataType, &str, &str, Storage)] = &[$((DataType($code), $name, $long, Storage::$storage)),*];
     };

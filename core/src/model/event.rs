@@ -25,13 +25,18 @@ pub enum Phase {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Unit {
+    /// QNN's unit of time.
     Microseconds,
+    /// A finer time, from a caller or a framework.
     Nanoseconds,
+    /// A size.
     Bytes,
+    /// Work on the NPU, which is no measure of time.
     Cycles,
+    /// A number of occurrences.
     Count,
+    /// Any other unit, or none.
     Other,
 }
 
@@ -130,10 +135,12 @@ pub enum Clock {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Value<'a> {
+    /// All that the QNN runtime itself reports.
     Integer(u64),
+    /// Such as inferences a second.
     Real(f64),
+    /// Such as the units that an operator used.
     Text(&'a str),
 }
 

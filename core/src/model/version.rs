@@ -3,10 +3,12 @@ use core::fmt;
 /// A version of the SDK or of one of its interfaces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[allow(missing_docs)]
 pub struct Version {
+    /// The 2 of 2.47.0.
     pub major: u32,
+    /// The 47.
     pub minor: u32,
+    /// The 0.
     pub patch: u32,
 }
 

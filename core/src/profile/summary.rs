@@ -2,18 +2,24 @@
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Summary {
+    /// How many values there are.
     pub count: u64,
+    /// Their total.
     pub sum: f64,
+    /// The least.
     pub min: f64,
+    /// The greatest.
     pub max: f64,
+    /// `sum / count`.
     pub mean: f64,
     /// The sample standard deviation, which divides by `count - 1`; 0 for one value.
     pub stddev: f64,
     /// Percentiles interpolate linearly between neighbouring values, as NumPy's do.
     pub median: f64,
+    /// The 90th percentile.
     pub p90: f64,
+    /// The 99th percentile.
     pub p99: f64,
     /// The most by which a percentile can be off, in the values' unit; 0 where they are exact.
     /// The other figures always are.

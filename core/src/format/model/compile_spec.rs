@@ -13,13 +13,18 @@ pub struct Settings<'a> {
 /// One setting's value.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Setting<'a> {
+    /// Left at its default.
     Absent,
+    /// On or off.
     Flag(bool),
+    /// A number, or the code of one of several choices.
     Number(i32),
+    /// A text, such as a path.
     Text(&'a str),
+    /// Further settings.
     Group(Settings<'a>),
+    /// Several values.
     List(List<'a>),
 }
 

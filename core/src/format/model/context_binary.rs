@@ -76,12 +76,16 @@ pub struct GraphBuild {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct GraphMemory {
+    /// Inputs and outputs.
     pub io_tensors: u64,
+    /// The operators' own data.
     pub op_data: u64,
+    /// Weights and other constants.
     pub constants: u64,
+    /// Intermediate tensors that live in DRAM.
     pub ddr_tensors: u64,
+    /// Weights that other graphs of the context use too.
     pub shared_weights: u64,
 }
 

@@ -57,32 +57,44 @@ pub struct Node<'a> {
 /// A tensor's description.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Tensor<'a> {
+    /// Its name.
     pub name: &'a str,
+    /// What it is to its graph.
     pub role: Role,
+    /// Its element type.
     pub data_type: DataType,
+    /// Its dimensions.
     pub shape: Shape,
+    /// How its codes map to real values.
     pub quantization: Quantization<'a>,
 }
 
 /// How a tensor's codes stand for real values.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Quantization<'a> {
+    /// Its elements stand for themselves.
     None,
+    /// One scale for all elements.
     PerTensor(Scale),
+    /// One scale for each index of an axis.
     PerChannel {
+        /// The axis of the channels.
         axis: u32,
+        /// Each channel's scale.
         channels: Scales<'a>,
     },
     /// A block's scale is its channel's times its multiplier, channel after channel. `bits` is the
     /// width of a multiplier, and of a code.
     Lpbq {
+        /// The axis of the channels.
         axis: u32,
+        /// Each channel's scale.
         channels: Scales<'a>,
+        /// Each block's multiplier.
         multipliers: &'a [u8],
+        /// The width of a multiplier and of a code.
         bits: u32,
     },
     /// An encoding of QNN's that this release does not read.

@@ -76,12 +76,18 @@ pub struct Constant<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Values<'a> {
     /// Little-endian, in the model's file.
     Raw(&'a [u8]),
     /// In the file `location`, which is relative to the model's and not to be trusted.
-    External { location: &'a str, offset: u64, length: Option<u64> },
+    External {
+        /// The path, as the model spells it.
+        location: &'a str,
+        /// The first byte.
+        offset: u64,
+        /// The number of bytes, where the model says.
+        length: Option<u64>,
+    },
     /// In [`Constant::listed`].
     Listed,
 }

@@ -45,29 +45,45 @@ pub struct Method<'a> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Value {
     /// A dynamic tensor's shape is its largest.
     Tensor {
+        /// Its element type, where QNN has one like it.
         data_type: Option<DataType>,
+        /// Its dimensions.
         shape: Shape,
+        /// Whether its shape may change between runs.
         is_dynamic: bool,
     },
+    /// An integer.
     Int(i64),
+    /// Any other kind of value.
     Other,
 }
 
 /// One step of a method.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Instruction<'a> {
     /// An operator on the CPU, such as `aten::erf` with the overload `out`.
-    Kernel { name: &'a str, overload: &'a str },
+    Kernel {
+        /// The operator's name.
+        name: &'a str,
+        /// Its overload, which may be empty.
+        overload: &'a str,
+    },
     /// A QNN partition. The payload is a context binary, a DLC or a multi-SoC bundle.
-    Qnn { payload: &'a [u8], compile_spec: Option<Settings<'a>> },
+    Qnn {
+        /// The compiled model.
+        payload: &'a [u8],
+        /// The settings that it was compiled with.
+        compile_spec: Option<Settings<'a>>,
+    },
     /// Another backend's partition.
-    Delegate { backend: &'a str },
+    Delegate {
+        /// The backend's id.
+        backend: &'a str,
+    },
     /// A move, a jump or a release.
     Other,
 }

@@ -39,10 +39,12 @@ pub struct Subgraph<'a> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Port<'a> {
+    /// Its name.
     pub name: &'a str,
+    /// Its element type, where QNN has one like it.
     pub data_type: Option<DataType>,
+    /// Its dimensions.
     pub shape: Shape,
 }
 
@@ -50,13 +52,15 @@ pub struct Port<'a> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Operator<'a> {
     /// A partition. The payload is a context binary unless another vendor compiled it.
     Dispatch {
+        /// The partition's graph in the payload.
         graph: &'a str,
+        /// The compiled model.
         payload: &'a [u8],
     },
+    /// A custom operator, by name.
     Custom(&'a str),
     /// LiteRT's code of an operator of its own.
     Builtin(u32),
