@@ -1,0 +1,67 @@
+//! Quantizing, transposing and comparing, and through them every kernel.
+
+use qnnscope_core::compare::{self, Details, Metric, Sums};
+use qnnscope_core::evidence::{Channel, Evidence, Floor, Grid, Histogram, Outliers};
+use qnnscope_core::quant::{self, Channels, Quantizer, Tile, Tiles, Transpose, torch};
+
+use crate::unknown::{any, drain, print, prove};
+
+pub fn all() {
+    prove! {
+        quant::quantize(any(), any(), any(), any(), any());
+        quant::dequantize(any(), any());
+        quant::dequantize_channels(any(), any(), any());
+        Quantizer::new(any(), any());
+        Quantizer::within(any(), any(), any());
+        Quantizer::quantize(any(), any(), any(), any());
+        Quantizer::quantize_channels(any(), any(), any(), any());
+        Channels::new(any(), any());
+        Channels::along(any(), any(), any());
+        Channels::starting_at(any(), any());
+
+        quant::mask_codes(any(), any());
+        quant::extend_signs(any(), any());
+        quant::lpbq(any(), any());
+        torch::encoding(any(), any());
+        torch::Codes::for_range(any(), any(), any(), any());
+        drain(torch::Layout::to_qnn(any(), any()));
+        drain(torch::Layout::to_torch(any(), any()));
+        torch::Layout::moved_axis(any(), any(), any());
+        print(torch::tensor_name(any(), any(), any()));
+
+        Transpose::new(any(), any());
+        Transpose::is_identity(any());
+        Transpose::elements(any());
+        Transpose::apply(any(), any(), any(), any());
+        Transpose::tiles(any(), any());
+        Tiles::count(any());
+        Tiles::tile(any(), any());
+        Tile::transpose(any());
+        drain(Tile::source_runs(any()));
+        drain(Tile::target_runs(any()));
+
+        compare::kernel_name();
+        Sums::add(any(), any(), any());
+        Sums::merge(any(), any());
+        Sums::metric(any(), any());
+        Details::after(any(), any());
+        Details::add(any(), any(), any(), any());
+        Details::end_sample(any());
+        Details::merge(any(), any());
+        Details::metric(any(), any());
+        Metric::name(any());
+        Metric::from_name(any());
+        Metric::higher_is_better(any());
+        Metric::needs_details(any());
+        print(any::<Metric>());
+
+        Evidence::new(any(), any());
+        Evidence::add(any(), any(), any(), any(), any(), any());
+        Evidence::merge(any(), any());
+        Channel::merge(any(), any());
+        Floor::merge(any(), any());
+        Grid::new(any(), any());
+        Histogram::new(any(), any());
+        Outliers::find(any());
+    }
+}

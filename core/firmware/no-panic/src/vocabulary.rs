@@ -1,0 +1,58 @@
+//! The types that every reader speaks, with errors and limits.
+
+use qnnscope_core::Error;
+use qnnscope_core::limits::{self, Budget};
+use qnnscope_core::model::{
+    Affine, Batch, DataType, Event, EventKind, Role, Samples, Shape, Soc, Storage, Unit, Value, Version,
+};
+
+use crate::unknown::{any, print, prove};
+
+pub fn all() {
+    prove! {
+        print(any::<Error>());
+        limits::at_most(any(), any(), any());
+        Budget::for_input(any());
+        Budget::spend(any(), any());
+
+        DataType::from_name(any());
+        DataType::name(any());
+        DataType::storage(any());
+        DataType::bits(any());
+        DataType::is_float(any());
+        DataType::is_fixed_point(any());
+        DataType::code_range(any());
+        print(any::<DataType>());
+        Storage::size(any());
+        Affine::real_range(any(), any());
+        Role::from_code(any());
+        Shape::new(any::<&[u32]>().iter().copied());
+        Shape::elements(any());
+        print(any::<Shape>());
+
+        Samples::new(any(), any(), any());
+        Samples::from_f32(any());
+        Samples::len(any());
+        Samples::is_empty(any());
+        Samples::slice(any(), any(), any());
+        Samples::bytes(any());
+        Samples::data_type(any());
+        Samples::storage(any());
+        Samples::encoding(any());
+
+        Batch::new(any(), any());
+        Event::new(any(), any(), any(), any());
+        Event::call(any());
+        Event::operator(any());
+        EventKind::from_label(any());
+        EventKind::is_backend_specific(any());
+        Unit::from_code(any());
+        Value::number(any());
+
+        Soc::all();
+        Soc::from_model(any());
+        Soc::find(any());
+        Version::parse(any());
+        print(any::<Version>());
+    }
+}
