@@ -47,7 +47,7 @@ function(qnnscope_add_library)
   if(QNNSCOPE_WITH_QNN)
     find_package(Threads REQUIRED)
     target_compile_definitions(qnnscope INTERFACE QNNSCOPE_WITH_QNN)
-    target_link_libraries(qnnscope INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
+    target_link_libraries(qnnscope INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m $<$<PLATFORM_ID:Android>:log>)
   endif()
 endfunction()
 

@@ -145,3 +145,40 @@ impl Arena {
         Ok(unsafe { slice::from_raw_parts_mut(start.cast(), count) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // SAFETY: it holds only numbers.
+    unsafe impl Growing for [u32; 3] {}
+
+    #[test]
+    fn a_struct_is_shared_as_far_as_both_sides_know_it() {
+        let cases = [("older", 8, [8, 1, 0], [8, 5, 2, 3]), ("newer", 16, [16, 1, 2], [16, 5, 6, 3])];
+        for (caller, size, read, written) in cases {
+            let mut given = [size, 1, 2, 3];
+            let pointer = given.as_mut_ptr().cast::<[u32; 3]>();
+            // SAFETY: `given` has as many bytes as its first field says.
+            unsafe {
+                assert_eq!(Growing::read(pointer.cast_const()), Ok(read), "{caller}");
+                Growing::write(&[0, 5, 6], pointer).unwrap();
+            }
+            assert_eq!(given, written, "{caller}");
+        }
+    }
+
+    #[test]
+    fn an_arena_aligns_its_parts_within_the_size_that_was_asked_for() {
+        let need = room_for::<u8>(3) + room_for::<u64>(2);
+        for start in 0..8 {
+            let mut memory = [0u8; 64];
+            // SAFETY: the memory is large enough, and is not used while the arena's parts are.
+            let mut arena = unsafe { Arena::new(memory[start..].as_mut_ptr().cast(), need, need) }.unwrap();
+            arena.fill(3, 0xffu8).unwrap();
+            assert!(arena.fill(2, u64::MAX).unwrap().as_ptr().is_aligned());
+            assert_eq!(arena.place(0u8), Err(Error::ScratchTooSmall { need }));
+            assert_eq!(memory[start..start + need].iter().filter(|&&byte| byte == 0xff).count(), 3 + 16);
+        }
+    }
+}
