@@ -13,6 +13,7 @@ pub fn all() {
         print(any::<Error>());
         limits::at_most(any(), any(), any());
         Budget::for_input(any());
+        Budget::add_input(any(), any());
         Budget::spend(any(), any());
 
         DataType::from_name(any());
