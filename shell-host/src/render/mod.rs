@@ -3,6 +3,7 @@
 mod csv;
 pub(crate) mod draw;
 mod file;
+mod html;
 mod json;
 mod markdown;
 mod output;

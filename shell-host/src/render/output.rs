@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Report, WholeSet, csv, markdown, print_note, terminal, xlsx};
+use super::{Report, WholeSet, csv, html, markdown, print_note, terminal, xlsx};
 use crate::error::{Error, InFile, Result};
 use crate::text::listed;
 
@@ -63,7 +63,7 @@ pub(crate) struct Output {
     /// Print one JSON object and nothing else
     #[arg(long)]
     json: bool,
-    /// Also write FILE; its ending picks the format (.csv, .xlsx, .md, .json, and more by command)
+    /// Also write FILE; its ending picks the format (.csv, .xlsx, .md, .html, .json, and more by command)
     #[arg(short = 'o', long = "output", value_name = "FILE", value_parser = clap::builder::TypedValueParser::try_map(clap::builder::PathBufValueParser::new(), Target::parse))]
     targets: Vec<Target>,
     /// Show every row of a long table
@@ -119,7 +119,7 @@ pub(crate) fn printed(result: io::Result<()>) -> Result<()> {
 
 impl Report<'_> {
     fn can_write(&self, format: Format) -> bool {
-        matches!(format, Format::Csv | Format::Markdown | Format::Xlsx)
+        matches!(format, Format::Csv | Format::Markdown | Format::Xlsx | Format::Html)
             || self.writers.iter().any(|(offered, _)| *offered == format)
     }
 
@@ -129,6 +129,7 @@ impl Report<'_> {
             (None, Format::Csv) => csv::write(self, out),
             (None, Format::Markdown) => markdown::write(self, out),
             (None, Format::Xlsx) => xlsx::write(self, out),
+            (None, Format::Html) => html::write(self, out),
             (None, _) => Err(io::ErrorKind::Unsupported.into()),
         }
     }

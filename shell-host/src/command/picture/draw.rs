@@ -50,7 +50,8 @@ impl Draw {
         let (marks, caveats) = self.profile.as_ref().map(|path| costs(path, &graphs)).transpose()?.unwrap_or_default();
         let colouring = if marks.is_empty() { Colouring::Plain } else { Colouring::Cost };
         let picture = Picture::new(&graphs, &marks, view).captioned(caveats.clone());
-        let wants_picture = self.output.wants(Format::Svg) || self.output.wants(Format::Dot);
+        let wants_picture =
+            [Format::Svg, Format::Dot, Format::Html].into_iter().any(|format| self.output.wants(format));
         if wants_picture && picture.is_empty() {
             return Err(Error::file(&self.path, "this file has no graph to draw")
                 .next("Add the model with --graph, or write the encodings with -o encodings.xlsx."));
