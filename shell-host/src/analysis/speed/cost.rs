@@ -83,7 +83,7 @@ impl GraphCost {
             latency_us: (!steady_us.is_empty()).then(|| Stats::of(&steady_us)),
             cold_us: runs.latencies.first().filter(|run| run.1).map(|run| run.0),
             regimes: Regimes::find(&steady_us),
-            overhead: latency::overhead(&roots.iter().map(|(label, stats)| (*label, stats.median)).collect::<Vec<_>>()),
+            overhead: latency::overhead(&medians_over_all_runs(&roots)),
             events: roots.iter().map(|&(label, stats)| EventCost::new(label, stats)).collect(),
             ops: operators(columns, stats),
             types: Vec::new(),
@@ -137,6 +137,12 @@ impl GraphCost {
         types.sort_by(|_, a, _, b| b.path_share.unwrap_or(b.share).total_cmp(&a.path_share.unwrap_or(a.share)));
         self.types = if types.keys().any(Option::is_some) { types.into_values().collect() } else { Vec::new() };
     }
+}
+
+/// A time that only some of the pooled files report cannot be set against those of all.
+fn medians_over_all_runs<'a>(roots: &[(&'a Label, Stats)]) -> Vec<(&'a Label, f64)> {
+    let runs = roots.iter().map(|(_, stats)| stats.count).max();
+    roots.iter().filter(|(_, stats)| Some(stats.count) == runs).map(|(label, stats)| (*label, stats.median)).collect()
 }
 
 fn statistics(columns: &[Column<'_>]) -> Vec<Stats> {
