@@ -34,6 +34,9 @@ fn linting_text_ranks_by_cycles_and_waits_together() {
                 QNN (execute) time : 30  us\n";
     let found = each(&graph_of(text)["ops"], &["/name", "/path_share", "/share", "/resources", "/overlaps/0"]);
     assert_eq!(found, json!([["stalled", 0.6, 0.2, null, "busy:OpId_5"], ["busy", 0.4, 0.8, "HVX, DMA", null]]));
+    for prompt in ["me@host:~$ \n", "PS C:\\> "] {
+        assert_eq!(graph_of(format!("{text}{prompt}")), graph_of(text));
+    }
     let files = Files::new();
     for len in [40, 250] {
         assert_contains(&qnnscope!("profile", files.write("cut.txt", &text[..len])).refusal(), &["cut off"]);

@@ -178,3 +178,35 @@ fn an_operator_that_leads_through_one_slow_run_is_said_to() {
     let text = qnnscope!("profile", files.profile("run.csv", runs)).stdout();
     assert_contains(&text, &["copy costs the most", "up to 9,000 cycles: by medians conv does"]);
 }
+
+#[test]
+fn a_time_that_only_some_runs_have_is_no_overhead() {
+    let files = Files::new();
+    let fast = vec![inference(1000, &[("add", 100)]); 4];
+    let slow = vec![inference(9000, &[("add", 100)]).replace("RPC (execute) time", "Another time"); 9];
+    let both = files.profile("run.csv", [fast, slow].concat());
+    let overhead = qnnscope!("profile", both).json()["graphs"][0]["overhead"].take();
+    let parts: Vec<_> = list(&overhead).iter().map(|part| json!([part["part"], part["us"]])).collect();
+    assert_eq!(json!(parts), json!([["qnn_cpu", 2250.0], ["qnn_npu", 450.0], ["waiting", 900.0], ["compute", 5400.0]]));
+}
+
+#[test]
+fn a_page_has_the_answer_and_names_stay_text_in_it() {
+    let files = Files::new();
+    let profile = files.profile("run.csv", [inference(1000, &[("<b>a&b", 300), ("add", 100)])]);
+    let page = files.write("out.html", "");
+    qnnscope!("profile", profile, "-o", page).stdout();
+    let page = std::fs::read_to_string(page).unwrap();
+    assert_contains(&page, &["<h1>&lt;b&gt;a&amp;b costs the most", "<td>add</td>", ">25.0 %</td>"]);
+    assert!(!page.contains("<b>"), "{page}");
+}
+
+#[test]
+fn a_csv_that_was_sorted_is_refused() {
+    let files = Files::new();
+    let text = std::fs::read_to_string(data("onnxruntime/cnn_a8w8/profile.csv")).unwrap();
+    let mut rows: Vec<&str> = text.split_inclusive('\n').skip(1).collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.split(',').nth(2).unwrap().parse::<u64>().unwrap()));
+    let sorted = files.profile("sorted.csv", [rows.concat()]);
+    assert_contains(&qnnscope!("profile", sorted).refusal(), &["sorted.csv", "have been sorted"]);
+}

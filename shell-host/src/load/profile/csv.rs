@@ -1,11 +1,13 @@
 //! A profile CSV, read in parts on all threads.
 
+use foldhash::{HashMap, HashSet};
 use qnnscope_core::format::profile::Ending;
 use qnnscope_core::format::profile::csv::Rows;
+use qnnscope_core::model::Phase;
 use rayon::prelude::*;
 
-use super::{Recording, spreadsheet};
-use crate::error::{InFile, Result};
+use super::{Label, Layout, Recording, spreadsheet};
+use crate::error::{Error, InFile, Result};
 use crate::load::Input;
 use crate::progress;
 
@@ -15,9 +17,29 @@ const SMALLEST_PART: usize = 4 << 20;
 
 pub(super) fn read(input: &Input) -> Result<Recording> {
     // The core reads what the tools write, and refuses what a spreadsheet has made of it.
-    as_written(&input.bytes)
+    let recording = as_written(&input.bytes)
         .or_else(|_| as_written(spreadsheet::restore(&input.text()).as_bytes()))
-        .in_file(&input.path)
+        .in_file(&input.path)?;
+    if was_sorted(&recording) {
+        return Err(Error::file(
+            &input.path,
+            "its rows seem to have been sorted, and only their order tells the runs apart",
+        )
+        .next("Use the file as its tool wrote it; `qnnscope profile -o FILE.xlsx` gives a table to sort."));
+    }
+    Ok(recording)
+}
+
+/// Sorting brings one operator's rows of several runs together, and leaves runs that are not alike.
+fn was_sorted(recording: &Recording) -> bool {
+    let runs = recording.batches().filter(|(layout, _)| layout.phase == Phase::Execute);
+    let layouts: HashMap<usize, &Layout> = runs.map(|(layout, batch)| (batch.layout, layout)).collect();
+    let repeats_an_operator = |layout: &&Layout| {
+        let mut seen = HashSet::default();
+        let mut operators = recording.labels(layout).filter_map(Label::operator);
+        operators.any(|operator| operator.1.is_some() && !seen.insert(operator))
+    };
+    (recording.partial || layouts.len() > 1) && layouts.values().any(repeats_an_operator)
 }
 
 fn as_written(text: &[u8]) -> qnnscope_core::Result<Recording> {

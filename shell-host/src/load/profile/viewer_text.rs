@@ -34,7 +34,7 @@ pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
     let text =
         anstream::adapter::strip_str(text).to_string().replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     let mut reader = Reader { recording, phase: None, graph: None, lists_every_run: false, last_kind: None };
-    for (number, line) in text.split_inclusive('\n').enumerate() {
+    for (number, line) in without_prompt(&text).split_inclusive('\n').enumerate() {
         match reader.line(line.trim_end()) {
             Err(Error::Invalid { .. }) if !line.ends_with('\n') => reader.recording.partial = true,
             Err(Error::Invalid { what }) => return Err(Error::BadLine { line: number + 1, what }),
@@ -48,6 +48,12 @@ pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
         return Ok(());
     }
     reader.close()
+}
+
+/// A copy from a terminal may end with the shell's next prompt.
+fn without_prompt(text: &str) -> &str {
+    let last_line = text.trim_end().rfind('\n').map_or(0, |end| end + 1);
+    if text.trim_end().ends_with(['$', '>', '#', '%']) { &text[..last_line] } else { text }
 }
 
 impl<'a> Reader<'a> {
