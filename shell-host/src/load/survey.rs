@@ -130,7 +130,7 @@ fn is_results(results: &Results) -> bool {
             .file_stem()
             .and_then(|stem| stem.to_str())
             .is_some_and(|stem| stem.ends_with("_cpu") || stem.ends_with("_qnn"));
-        is_marked || file.ancestors().take_while(|folder| *folder != results.path).any(results::is_sample_folder)
+        is_marked || !results.is_one_sample()
     })
 }
 
@@ -144,7 +144,6 @@ fn likeness_to_a_device(results: &Results) -> i32 {
         .and_then(Path::file_stem)
         .and_then(|stem| stem.to_str())
         .is_some_and(|stem| stem.ends_with("_qnn"));
-    let is_native = results.tensors.iter().any(|series| series.is_native);
-    8 * i32::from(results.is_dump) + 4 * i32::from(is_native || is_marked) + says(DEVICE_WORDS)
+    8 * i32::from(results.is_dump) + 4 * i32::from(results.is_native() || is_marked) + says(DEVICE_WORDS)
         - 2 * says(REFERENCE_WORDS)
 }

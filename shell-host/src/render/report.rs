@@ -153,6 +153,7 @@ impl Cell {
             Self::Fixed(value, decimals, unit) => {
                 let number = match value.abs() {
                     1000.0..1e30 => text::grouped(value.round() as i128),
+                    size if size * 10f64.powi(*decimals as i32) < 0.5 => format!("{:.decimals$}", 0.0),
                     _ => format!("{value:.decimals$}").to_lowercase(),
                 };
                 if unit.is_empty() { number } else { format!("{number} {unit}") }

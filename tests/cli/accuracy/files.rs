@@ -63,6 +63,16 @@ fn channels_last_is_undone_with_or_without_a_shape() {
 }
 
 #[test]
+fn one_result_folder_meets_the_same_sample_of_a_tree() {
+    let run = Chain::default().run();
+    let compare = |reference| {
+        qnnscope!("compare", reference, "device/Result_1", "--graph", "graph.json").within(run.path("")).json()
+    };
+    let (from_tree, from_folder) = (compare("reference"), compare("reference/Result_1"));
+    assert_eq!((&from_tree["tensors"], &from_tree["verdict"]["cause"]), (&from_folder["tensors"], &json!("none")));
+}
+
+#[test]
 fn a_tensor_without_a_partner_is_listed() {
     let run = Chain::default().run();
     write_floats(run.path("reference/Result_0/folded.raw"), &[1.0]);

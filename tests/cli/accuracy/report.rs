@@ -36,7 +36,7 @@ fn one_row_has_an_operators_cost_and_its_error() {
         .unwrap();
     assert!(row["operator"].starts_with("conv3_Conv"));
     assert_eq!(
-        row["cycles"].parse().ok(),
+        row["mean cycles"].parse().ok(),
         named(&all["profile"]["graphs"][0]["ops"], &row["operator"])["cycles"]["mean"].as_f64()
     );
     assert_eq!(row["SQNR"].parse().ok(), named(&all["compare"]["tensors"], "conv3")["sqnr_db"].as_f64());

@@ -208,10 +208,10 @@ fn describe((g, root): Place, saved: TensorId, graph: &Graph, upstream: &[Upstre
     }
 }
 
-/// Records that no graph places come last, with numbers in their names in rising order.
+/// Records that no graph places come last, in the order that they came in.
 fn in_order<P: Ord + Copy>(records: Vec<Record>, position: &[Option<P>]) -> Vec<Record> {
     let mut numbered: Vec<(usize, Record)> = records.into_iter().enumerate().collect();
-    numbered.sort_by_cached_key(|(id, record)| (position[*id].is_none(), position[*id], naturally(record.name())));
+    numbered.sort_by_key(|(id, _)| (position[*id].is_none(), position[*id]));
     let mut new_id = vec![0; numbered.len()];
     numbered.iter().enumerate().for_each(|(new, (old, _))| new_id[*old] = new);
     let renumber = |(new, (_, mut record)): (usize, (usize, Record))| {
@@ -220,9 +220,4 @@ fn in_order<P: Ord + Copy>(records: Vec<Record>, position: &[Option<P>]) -> Vec<
         record
     };
     numbered.into_iter().enumerate().map(renumber).collect()
-}
-
-fn naturally(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let parts = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part.to_vec())).collect()
 }

@@ -110,12 +110,17 @@ impl<'a> Places<'a> {
 }
 
 pub(super) fn pair(
-    reference: Results,
-    device: Results,
+    mut reference: Results,
+    mut device: Results,
     graphs: &[Graph],
     stated: &Stated,
 ) -> Result<(Vec<Pair>, Vec<Unmatched>)> {
     let both_files = reference.is_one_file() && device.is_one_file();
+    let alone = [&reference, &device].map(Results::is_one_sample);
+    if alone == [true; 2] {
+        reference.renumber();
+        device.renumber();
+    }
     let mut pairing = Pairing {
         places: Places::new(graphs),
         by_name: Index::new(reference.tensors.iter().enumerate().map(|(i, series)| (&series.name, i))),
@@ -123,7 +128,7 @@ pub(super) fn pair(
         references: &reference.tensors,
         stated,
         both_files,
-        is_dump: device.is_dump,
+        are_whole_runs: !device.is_dump && alone == [false; 2],
         unmatched: Vec::new(),
     };
     let mut pairs = Vec::new();
@@ -153,7 +158,8 @@ struct Pairing<'a> {
     stated: &'a Stated,
     /// Two single files are partners whatever their names.
     both_files: bool,
-    is_dump: bool,
+    /// Otherwise a missing sample is no fault: the user picked one, or an ETDump repeats one input.
+    are_whole_runs: bool,
     unmatched: Vec<Unmatched>,
 }
 
@@ -262,8 +268,7 @@ impl<'a> Pairing<'a> {
         for (side, ours, theirs) in [(Side::Reference, reference, device), (Side::Device, device, reference)] {
             let alone: Vec<_> = ours.samples.keys().filter(|number| !theirs.samples.contains_key(number)).collect();
             if !alone.is_empty() {
-                // An ETDump often repeats one input, for which there is one reference.
-                self.list(name, side, format!("only this side has sample {}", listed(alone, 4)), !self.is_dump);
+                self.list(name, side, format!("only this side has sample {}", listed(alone, 4)), self.are_whole_runs);
             }
         }
         Ok(samples)

@@ -10,7 +10,7 @@ use crate::error::{Error, Exit, Result};
 use crate::load::model::{self, GraphFiles};
 use crate::load::results::{Results, Side};
 use crate::load::{Input, Kind};
-use crate::render::Output;
+use crate::render::{Output, print_note};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -99,6 +99,11 @@ impl Compare {
                 };
                 if self.device.is_none() && reference.first_file() == results.first_file() {
                     return Err(one_side());
+                }
+                if reference.is_native() && !results.is_native() {
+                    print_note(
+                        "The reference holds the device's own types, and the device floats. Are they the wrong way round?",
+                    );
                 }
                 accuracy::compare(reference, results, &subject, &options)?
             }

@@ -91,7 +91,7 @@ impl<'a> Rows<'a> {
             "tensor",
             "operator",
             "type",
-            "cycles",
+            "mean cycles",
             "share",
             "SQNR",
             "floor",

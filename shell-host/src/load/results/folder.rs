@@ -66,10 +66,12 @@ pub(super) fn read(folder: &Path, side: Side) -> Result<Vec<Series>> {
             samples.insert(file.sample, Err(twice.next("Keep one of them.")));
         }
     }
-    Ok(tensors
+    let mut tensors: Vec<_> = tensors
         .into_iter()
         .map(|((name, is_native), samples)| Series { name, partition: None, is_native, samples })
-        .collect())
+        .collect();
+    tensors.sort_by_cached_key(|series| naturally(&series.name));
+    Ok(tensors)
 }
 
 fn list(folder: &Path) -> Result<Vec<File>> {
@@ -79,7 +81,11 @@ fn list(folder: &Path) -> Result<Vec<File>> {
         .filter(|sample| sample.1.is_dir())
         .collect();
     if samples.is_empty() {
-        samples.push((0, folder.to_owned(), if is_sample_folder(folder) { DEEPEST_NAME } else { 0 }));
+        samples.push((
+            sample_number(folder).unwrap_or(0),
+            folder.to_owned(),
+            if is_sample_folder(folder) { DEEPEST_NAME } else { 0 },
+        ));
     }
     let mut files = Vec::new();
     for (sample, root, depth) in samples {
@@ -107,5 +113,16 @@ fn one_side(mut files: Vec<File>, side: Side) -> Vec<File> {
 pub(super) fn read_one(path: &Path) -> Result<Series> {
     let file = File::new(path.to_owned(), 0, &path.file_stem().unwrap_or_default().to_string_lossy());
     let name = ["_cpu", "_qnn"].iter().find_map(|mark| file.name.strip_suffix(mark)).unwrap_or(&file.name).to_owned();
-    Ok(Series { name, partition: None, is_native: file.is_native, samples: [(0, Ok(Stored::open(path)?))].into() })
+    Ok(Series {
+        name,
+        partition: None,
+        is_native: file.is_native,
+        samples: [(path.parent().and_then(sample_number).unwrap_or(0), Ok(Stored::open(path)?))].into(),
+    })
+}
+
+/// Sorts `conv10` after `conv9`.
+fn naturally(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let parts = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part.to_vec())).collect()
 }

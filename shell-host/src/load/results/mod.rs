@@ -45,6 +45,9 @@ impl Results {
         let input = (path.is_file() && !is_tensor_file(path)).then(|| Input::open(path)).transpose()?;
         let (tensors, is_dump) = match input {
             Some(input) if input.kind == Kind::EtDump => (etdump::read(&input, debug_buffer)?, true),
+            Some(input) if input.kind == Kind::EtRecord => {
+                return Err(input.wrong_kind("a tensor").next("Write references as docs/wrong.md shows, then run `qnnscope compare REFERENCE ETDUMP --graph PTE --graph ETRECORD`."));
+            }
             Some(input) if matches!(input.kind.holds(), Holds::Graph | Holds::Events) => {
                 return Err(input.wrong_kind("a tensor"));
             }
@@ -56,6 +59,23 @@ impl Results {
 
     pub(crate) fn is_one_file(&self) -> bool {
         !self.is_dump && !self.path.is_dir()
+    }
+
+    /// Whether it is a file or a folder of one sample, and not a whole run.
+    pub(crate) fn is_one_sample(&self) -> bool {
+        let in_a_tree = |file: &Path| file.ancestors().take_while(|folder| *folder != self.path).any(is_sample_folder);
+        !self.is_dump && !self.first_file().is_some_and(in_a_tree)
+    }
+
+    /// Makes its one sample the first, whichever `Result_<n>` folder it came from.
+    pub(crate) fn renumber(&mut self) {
+        for series in &mut self.tensors {
+            series.samples = (0..).zip(std::mem::take(&mut series.samples).into_values()).collect();
+        }
+    }
+
+    pub(crate) fn is_native(&self) -> bool {
+        self.tensors.iter().any(|series| series.is_native)
     }
 
     fn files(&self) -> impl Iterator<Item = &Stored> {

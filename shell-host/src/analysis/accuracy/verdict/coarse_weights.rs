@@ -40,7 +40,12 @@ pub(super) fn find(records: &[Record], scored: &[Weights]) -> Option<Finding> {
             db(lowest_db)
         ),
         layers: layers.iter().map(|weights| weights.record).collect(),
-        fixes: layers.iter().map(|weights| weights.fix.clone()).collect(),
+        // Once the recipe changes, the layers that gain less may as well gain too.
+        fixes: scored
+            .iter()
+            .filter(|weights| weights.cured_db > weights.now_db + 1.0)
+            .map(|weights| weights.fix.clone())
+            .collect(),
         ..layer.finding(Cause::CoarseWeights, lowest_db, evidence, advice)
     })
 }

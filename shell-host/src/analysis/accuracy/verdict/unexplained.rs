@@ -108,6 +108,11 @@ pub(super) fn no_fault(records: &[Record], weights_scored: bool) -> Finding {
         ),
         _ => ("Every value is equal.".to_owned(), "Nothing needs changing."),
     };
-    layout_alone(records)
-        .unwrap_or_else(|| Finding::blameless(Cause::None, "No layer is at fault.".into(), evidence, advice.into()))
+    let sees_inside = records.iter().any(|record| !record.link.is_input && !record.link.after_gap);
+    let summary = if sees_inside {
+        "No layer is at fault."
+    } else {
+        "No fault shows in the outputs; the inner layers were not saved."
+    };
+    layout_alone(records).unwrap_or_else(|| Finding::blameless(Cause::None, summary.into(), evidence, advice.into()))
 }
