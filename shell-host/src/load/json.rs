@@ -2,24 +2,35 @@
 
 use std::path::Path;
 
-use qnnscope_core::limits::{MAX_NESTING, at_most};
+use qnnscope_core::limits::{MAX_NESTING, MAX_OPERATORS, at_most};
 use serde::de::DeserializeOwned;
 
 use crate::error::{InFile, Result};
 
 pub(super) fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
-    check_nesting(text).in_file(path)?;
+    check_limits(text).in_file(path)?;
     serde_json::from_str(text).in_file(path)
 }
 
 /// serde_json has a limit of its own, but none for the values that a reader passes over.
-pub(super) fn check_nesting(text: &str) -> qnnscope_core::Result<()> {
-    let (mut depth, mut rest) = (0usize, text.as_bytes());
+///
+/// A graph's operators are counted on the way, as a million of them take over 1 GiB to parse.
+/// Every format that has edges lists them under `nodes`.
+pub(super) fn check_limits(text: &str) -> qnnscope_core::Result<()> {
+    let (mut depth, mut rest, mut follows_nodes) = (0usize, text.as_bytes(), false);
+    // For each open list or object, its entries so far if they are operators.
+    let mut operators = [None; MAX_NESTING + 1];
     while let [byte, after @ ..] = rest {
         rest = after;
         match byte {
-            b'"' => rest = after_string(rest),
-            b'[' | b'{' => depth = at_most(depth + 1, MAX_NESTING, "the nesting of the JSON")?,
+            b'"' => (follows_nodes, rest) = (rest.starts_with(b"nodes\""), after_string(rest)),
+            b'[' | b'{' => {
+                if let Some(count) = &mut operators[depth] {
+                    *count = at_most(*count + 1, MAX_OPERATORS, "the number of operators")?;
+                }
+                depth = at_most(depth + 1, MAX_NESTING, "the nesting of the JSON")?;
+                operators[depth] = std::mem::take(&mut follows_nodes).then_some(0);
+            }
             b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
@@ -34,5 +45,17 @@ fn after_string(mut rest: &[u8]) -> &[u8] {
             [b'\\', _, after @ ..] | [_, after @ ..] => rest = after,
             [] => return rest,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_entries_of_nodes_count_as_operators() {
+        let check = |key, count| check_limits(&format!("{{\"{key}\": [{}{{}}]}}", "[],".repeat(count - 1)));
+        assert!(check("nodes", MAX_OPERATORS).is_ok() && check("scales", MAX_OPERATORS + 1).is_ok());
+        assert!(check("nodes", MAX_OPERATORS + 1).is_err());
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
     let mut tasks = IndexMap::<(String, String), Task>::new();
     let uncommented: String =
         text.split_inclusive('\n').map(|line| if line.starts_with('#') { "\n" } else { line }).collect();
-    crate::load::json::check_nesting(&uncommented)?;
+    crate::load::json::check_limits(&uncommented)?;
     for trial in serde_json::Deserializer::from_str(&uncommented).into_iter::<Trial>() {
         match trial {
             Ok(Trial { input: (target, kind, arguments, _), result: (seconds, error, ..) }) => {
