@@ -32,7 +32,6 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
                 writeln!(out, "<p class=\"warning\">{}</p>", escaped(text))?
             }
             Block::Text(_, text) => writeln!(out, "<p>{}</p>", escaped(text))?,
-            Block::Table(table) if table.rows.is_empty() => {}
             Block::Table(table) => write_table(table, out)?,
         }
     }
@@ -41,11 +40,16 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "</html>")
 }
 
+/// With the columns that a terminal shows, and every row.
 fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     let column = |index: usize| table.rows.iter().map(move |row| &row[index]);
     let class = |index| if column(index).any(|cell| cell.number().is_some()) { " class=\"number\"" } else { "" };
-    let filled = (0..table.columns.len()).filter(|&index| column(index).any(|cell| *cell != Cell::Empty));
-    let shown: Vec<(usize, &str)> = filled.map(|index| (index, class(index))).collect();
+    let is_shown = |&index: &usize| table.columns[index].in_terminal && column(index).any(|cell| *cell != Cell::Empty);
+    let shown: Vec<(usize, &str)> =
+        (0..table.columns.len()).filter(is_shown).map(|index| (index, class(index))).collect();
+    if shown.is_empty() {
+        return Ok(());
+    }
     let line = |tag: &str, text: &dyn Fn(usize) -> String| -> String {
         shown.iter().map(|&(index, class)| format!("<{tag}{class}>{}</{tag}>", escaped(&text(index)))).collect()
     };
