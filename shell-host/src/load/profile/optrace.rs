@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
+use qnnscope_core::limits::{MAX_OPERATORS, at_most};
 use qnnscope_core::model::{Batch, Event, EventSink, Phase, Unit, Value};
 use serde::Deserialize;
 
@@ -48,6 +49,8 @@ struct Arguments {
 
 pub(super) fn read(input: &Input, recording: &mut Recording) -> Result<()> {
     let Trace { events } = input.json()?;
+    let operators = events.iter().filter_map(|event| event.args.operator.as_ref()).collect::<HashSet<_>>().len();
+    at_most(operators, MAX_OPERATORS, "the number of operators").in_file(&input.path)?;
     let nodes = nodes(&events);
     if nodes.is_empty() {
         return Err(Error::file(&input.path, "this is a Chrome trace with no QNN kernels in it, not an optrace")
