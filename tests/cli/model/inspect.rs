@@ -123,3 +123,12 @@ fn a_binary_shows_its_dynamic_axes() {
     assert_contains(&qnnscope!("inspect", binary).stdout(), &["≤1×3×10×14"]);
     assert_contains(&qnnscope!("audit", binary).stdout(), &["dynamic-shape", "image", "≤1×3×10×14"]);
 }
+
+#[test]
+fn a_float_onnx_model_does_not_run_on_a_chip_without_fp16() {
+    let scratch = Scratch::new();
+    let float = scratch.file("m.onnx", onnx::model(&[onnx::input("x", &["1"]), onnx::node("Relu", &["x"], "y", &[])]));
+    assert_eq!(qnnscope!("inspect", float, "--for", "SM7325").json_exiting(1)["reasons"][0]["cause"], "no-fp16");
+    let quantized = data("onnxruntime/multi_partition/model.qdq.onnx");
+    assert_eq!(qnnscope!("inspect", quantized, "--for", "SM7325").json()["reasons"], json!([]));
+}

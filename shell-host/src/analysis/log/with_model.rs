@@ -6,7 +6,6 @@ use super::messages::pattern;
 use super::{Cause, Diagnosis};
 use crate::analysis::model::will_load;
 use crate::error::{Error, Result};
-use crate::graph::{Encoding, Level};
 use crate::load::Kind;
 use crate::load::model::{Dim, Model, PayloadKind};
 use crate::text::listed;
@@ -41,8 +40,11 @@ impl Diagnosis {
         let verdict = will_load(model, target.soc, target.runtime);
         let reasons =
             verdict.reasons.iter().filter_map(|reason| Some((Cause::from_id(reason.cause)?, reason.message.clone())));
-        let signs =
-            [symbolic_input(model), all_float(model, target, self.refused_ops.len()), misplaced_container(model)];
+        let signs = [
+            symbolic_input(model),
+            refused_as_float(model, target, self.refused_ops.len()),
+            misplaced_container(model),
+        ];
         let faults: Vec<(Cause, String)> = reasons.chain(signs.into_iter().flatten()).collect();
         if let Some((cause, evidence)) = faults.into_iter().find(|(cause, _)| self.allows(*cause)) {
             return self.settle(cause, evidence);
@@ -105,16 +107,10 @@ fn symbolic_input(model: &Model) -> Option<(Cause, String)> {
 }
 
 /// An unnamed chip is taken to lack fp16 only if it refused most of the model.
-fn all_float(model: &Model, target: Target, refused_ops: usize) -> Option<(Cause, String)> {
-    let is_uncompiled = model.contexts.is_empty() && model.graphs.iter().any(|graph| graph.level == Level::Source);
-    let is_float = model.graphs.iter().flat_map(|graph| &graph.tensors).all(|tensor| tensor.encoding == Encoding::None);
-    let evidence = match target.soc {
-        Some(soc) if soc.fp16 != Some(false) => return None,
-        Some(soc) => format!("The model is not quantized, and {} has no fp16.", soc.part),
-        None if 2 * refused_ops < model.graphs.iter().map(|graph| graph.ops.len()).sum() => return None,
-        None => "The model is not quantized, and QNN refused most of it.".into(),
-    };
-    (is_uncompiled && is_float).then_some((Cause::NoFp16, evidence))
+fn refused_as_float(model: &Model, target: Target, refused_ops: usize) -> Option<(Cause, String)> {
+    let ops: usize = model.graphs.iter().map(|graph| graph.ops.len()).sum();
+    (target.soc.is_none() && 2 * refused_ops >= ops && model.is_float_source())
+        .then(|| (Cause::NoFp16, "The model is not quantized, and QNN refused most of it.".into()))
 }
 
 fn misplaced_container(model: &Model) -> Option<(Cause, String)> {

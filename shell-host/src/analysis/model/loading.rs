@@ -204,7 +204,9 @@ fn computes_in_float(model: &Model) -> Option<bool> {
     });
     let types = || model.contexts.iter().flat_map(Context::ports).filter_map(|tensor| tensor.data_type);
     match precisions.max() {
-        _ if has_float_op || types().any(|data_type| data_type == DataType::F16) => Some(true),
+        _ if has_float_op || model.is_float_source() || types().any(|data_type| data_type == DataType::F16) => {
+            Some(true)
+        }
         None if types().any(DataType::is_float) => None,
         stated => stated.or(Some(false)),
     }

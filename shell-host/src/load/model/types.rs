@@ -6,7 +6,7 @@ use qnnscope_core::model::DataType;
 use serde::Serialize;
 
 use super::Context;
-use crate::graph::Graph;
+use crate::graph::{Encoding, Graph};
 use crate::load::{Bytes, Input, Kind};
 
 #[derive(Debug, Clone)]
@@ -128,6 +128,16 @@ impl Model {
 
     pub(crate) fn steps(&self) -> impl Iterator<Item = (&Method, &Step)> {
         self.methods.iter().flat_map(|method| method.steps.iter().map(move |step| (method, step)))
+    }
+
+    /// Whether it is an ONNX model that is neither quantized nor compiled.
+    pub(crate) fn is_float_source(&self) -> bool {
+        let is_float = |graph: &Graph| {
+            graph.tensors.iter().all(|tensor| tensor.encoding == Encoding::None)
+                && graph.tensors.iter().any(|tensor| tensor.data_type.is_some_and(DataType::is_float))
+                && !graph.ops.iter().any(|op| op.kind.starts_with("QLinear"))
+        };
+        self.kind == Kind::Onnx && self.payloads.is_empty() && self.graphs.iter().any(is_float)
     }
 
     /// The graphs that are yet to be compiled.
