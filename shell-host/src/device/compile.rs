@@ -91,11 +91,6 @@ impl Compiler {
 }
 
 impl Build {
-    /// Taps every layer.
-    pub(crate) fn tapping_all() -> Self {
-        Self { taps: vec!["*".into()], ..Self::default() }
-    }
-
     fn options_for(&self, graph: &str) -> GraphOptions {
         let applies = |names: &[String]| names.is_empty() || names.iter().any(|name| name == graph);
         self.by_graph.iter().filter(|(names, _)| applies(names)).fold(self.options, |first, (_, then)| GraphOptions {
