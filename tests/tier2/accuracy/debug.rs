@@ -6,7 +6,8 @@ use crate::support::{assert_contains, assert_near, files, project};
 use crate::{corpus, python, qnnscope};
 
 fn debug(case: &Path, float: &str, quantized: &str, out: &Path, more: &[&str]) -> Value {
-    let mut command = qnnscope!("debug", float, quantized, "--input-list", "input_list.txt", "--output-dir", out).within(case);
+    let mut command =
+        qnnscope!("debug", float, quantized, "--input-list", "input_list.txt", "--output-dir", out).within(case);
     command.0.args(more);
     command.json()
 }
@@ -20,7 +21,9 @@ fn sqnr_of<'a>(result: &'a Value, name: &str) -> &'a Value {
 fn the_reference_equals_pythons() {
     for case in ["cnn_a8w8", "multi_io", "odd_names", "transformer"].map(|case| corpus("onnxruntime").join(case)) {
         let out = tempfile::tempdir().unwrap();
-        qnnscope!("reference", "model.onnx", "--input-list", "input_list.txt", "--output-dir", out.path()).within(&case).stdout();
+        qnnscope!("reference", "model.onnx", "--input-list", "input_list.txt", "--output-dir", out.path())
+            .within(&case)
+            .stdout();
         for expected in files(case.join("reference"), |_| true) {
             let ours = out.path().join(expected.strip_prefix(case.join("reference")).unwrap());
             qnnscope!("compare", expected, ours, "--threshold", "sqnr_db=110").stdout();
@@ -35,13 +38,24 @@ fn a_dlc_and_a_qdq_model_give_the_corpus_run_with_every_layer() {
     for (quantized, more) in [("model.dlc", &["--tap-budget", "0.004"][..]), ("model.qdq.onnx", &[])] {
         let out = tempfile::tempdir().unwrap();
         let result = debug(&case, "model.onnx", quantized, out.path(), more);
-        assert_eq!((&result["compare"]["verdict"]["cause"], &result["profile"]["source"]), (&json!("none"), &json!("emulator")));
+        assert_eq!(
+            (&result["compare"]["verdict"]["cause"], &result["profile"]["source"]),
+            (&json!("none"), &json!("emulator"))
+        );
         assert_eq!(sqnr_of(&result, "logits"), &expected["tensors"][0]["sqnr_db"]);
-        for layer in ["image", "stem", "res1_a", "res1_b", "res1_add", "left", "right1", "right2", "join", "down", "pool"] {
+        for layer in
+            ["image", "stem", "res1_a", "res1_b", "res1_add", "left", "right1", "right2", "join", "down", "pool"]
+        {
             assert!(sqnr_of(&result, layer).as_f64().unwrap() > 20.0, "{layer}");
         }
-        assert_contains(&result["notes"].to_string(), &["unchanged", if more.is_empty() { "The taps left" } else { "batches" }]);
-        assert_eq!(qnnscope!("report", out.path()).json()["compare"]["tensors"].as_array().unwrap().len(), result["compare"]["tensors"].as_array().unwrap().len());
+        assert_contains(
+            &result["notes"].to_string(),
+            &["unchanged", if more.is_empty() { "The taps left" } else { "batches" }],
+        );
+        assert_eq!(
+            qnnscope!("report", out.path()).json()["compare"]["tensors"].as_array().unwrap().len(),
+            result["compare"]["tensors"].as_array().unwrap().len()
+        );
     }
 }
 
@@ -49,8 +63,13 @@ fn a_dlc_and_a_qdq_model_give_the_corpus_run_with_every_layer() {
 fn each_partition_is_fed_and_what_stays_on_the_cpu_is_named() {
     let out = tempfile::tempdir().unwrap();
     let result = debug(&corpus("onnxruntime/multi_partition"), "model.onnx", "model.qdq.onnx", out.path(), &[]);
-    assert_eq!((result["profile"]["graphs"].as_array().unwrap().len(), &result["compare"]["verdict"]["cause"]), (2, &json!("none")));
-    ["conv1", "conv2", "conv3", "logits"].iter().for_each(|layer| assert!(sqnr_of(&result, layer).as_f64().unwrap() > 15.0));
+    assert_eq!(
+        (result["profile"]["graphs"].as_array().unwrap().len(), &result["compare"]["verdict"]["cause"]),
+        (2, &json!("none"))
+    );
+    ["conv1", "conv2", "conv3", "logits"]
+        .iter()
+        .for_each(|layer| assert!(sqnr_of(&result, layer).as_f64().unwrap() > 15.0));
     assert_contains(&result["notes"].to_string(), &["triangle_op (Trilu)"]);
 }
 
@@ -91,7 +110,8 @@ fn the_tutorial_holds_on_a_pretrained_resnet() {
     assert_eq!(verdict(&healthy), [json!("none"), Value::Null]);
 
     let layer = "/layer1/layer1.0/conv2/Conv_output_0";
-    std::fs::write(folder.path().join("fault.json"), json!({layer: [{"rmin": -7.5, "rmax": 3.0}]}).to_string()).unwrap();
+    std::fs::write(folder.path().join("fault.json"), json!({layer: [{"rmin": -7.5, "rmax": 3.0}]}).to_string())
+        .unwrap();
     let faulty = quantize_and_debug(&["--per-channel", "--overrides", "fault.json"]);
     assert_eq!(verdict(&faulty), ["clipping", layer]);
     let repaired = quantize_and_debug(&["--per-channel", "--overrides", "fix.overrides.json"]);

@@ -46,7 +46,13 @@ pub(crate) fn quantize(quantizer: &Quantizer, values: &[f32], spread: Spread<'_>
 }
 
 #[inline(always)]
-fn codes<S: Simd>(simd: S, values: S::Floats, encodings: Encodings<S>, rounding: Rounding, range: [f32; 2]) -> S::Floats {
+fn codes<S: Simd>(
+    simd: S,
+    values: S::Floats,
+    encodings: Encodings<S>,
+    rounding: Rounding,
+    range: [f32; 2],
+) -> S::Floats {
     let Encodings { scale, offset } = encodings;
     let unclamped = match rounding {
         Rounding::Onnx => simd.sub(simd.round(simd.div(values, scale)), offset),

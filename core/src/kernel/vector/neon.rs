@@ -53,7 +53,10 @@ impl Simd for Native {
         // SAFETY: the target has NEON, and each load reads one half of the array.
         unsafe {
             let (low, high) = (vld2q_s32(pairs.as_ptr().cast()), vld2q_s32(pairs.as_ptr().add(4).cast()));
-            ([vreinterpretq_f32_s32(low.0), vreinterpretq_f32_s32(high.0)], [vcvtq_f32_s32(low.1), vcvtq_f32_s32(high.1)])
+            (
+                [vreinterpretq_f32_s32(low.0), vreinterpretq_f32_s32(high.0)],
+                [vcvtq_f32_s32(low.1), vcvtq_f32_s32(high.1)],
+            )
         }
     }
 

@@ -120,17 +120,29 @@ impl<S: Simd> Lanes<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         let zero = simd.splat(0.0);
-        Self { simd,  sums: [zero; 7], min: simd.splat(f32::INFINITY), max: simd.splat(f32::NEG_INFINITY), error_max: zero }
+        Self {
+            simd,
+            sums: [zero; 7],
+            min: simd.splat(f32::INFINITY),
+            max: simd.splat(f32::NEG_INFINITY),
+            error_max: zero,
+        }
     }
 
     /// Takes at most [`TERMS`] groups.
     #[inline(always)]
-    fn add<const SIZE: usize>(&mut self, reference: &[Group<4>], storage: Storage, device: &[Group<SIZE>], encodings: Encodings<S>) {
+    fn add<const SIZE: usize>(
+        &mut self,
+        reference: &[Group<4>],
+        storage: Storage,
+        device: &[Group<SIZE>],
+        encodings: Encodings<S>,
+    ) {
         let simd = self.simd;
         let [mut sum_r, mut sum_t, mut sum_e, mut sum_rr, mut sum_tt, mut sum_rt, mut sum_ee] = [simd.splat(-0.0); 7];
         for (reference, device) in reference.iter().zip(device) {
             let r = simd.load(Storage::F32, reference);
-let t = encodings.real(simd, storage, device);
+            let t = encodings.real(simd, storage, device);
             let e = simd.distance(r, t);
             (sum_r, sum_t, sum_e) = (simd.add(sum_r, r), simd.add(sum_t, t), simd.add(sum_e, e));
             (sum_rr, sum_tt) = (simd.mul_add(r, r, sum_rr), simd.mul_add(t, t, sum_tt));

@@ -5,9 +5,18 @@ use crate::kernel::Matrix;
 
 pub(crate) fn transpose(matrix: Matrix, source: &[u8], target: &mut [u8]) {
     match (Native::detect().filter(|_| matrix.rows * matrix.element_size >= 32), matrix.element_size) {
-        (Some(simd), 1) => simd.run(#[inline(always)] move || by_blocks::<_, 1, 16>(simd, matrix, source, target)),
-        (Some(simd), 2) => simd.run(#[inline(always)] move || by_blocks::<_, 2, 8>(simd, matrix, source, target)),
-        (Some(simd), 4) => simd.run(#[inline(always)] move || by_blocks::<_, 4, 4>(simd, matrix, source, target)),
+        (Some(simd), 1) => simd.run(
+            #[inline(always)]
+            move || by_blocks::<_, 1, 16>(simd, matrix, source, target),
+        ),
+        (Some(simd), 2) => simd.run(
+            #[inline(always)]
+            move || by_blocks::<_, 2, 8>(simd, matrix, source, target),
+        ),
+        (Some(simd), 4) => simd.run(
+            #[inline(always)]
+            move || by_blocks::<_, 4, 4>(simd, matrix, source, target),
+        ),
         _ => scalar::transpose(matrix, source, target),
     }
 }
