@@ -4,7 +4,7 @@ import struct
 import zipfile
 from pathlib import Path
 
-import flatbuffers  # type: ignore[import-untyped]
+import flatbuffers
 import numpy as np
 import onnx
 from flatbuffers import flexbuffers
