@@ -241,17 +241,17 @@ mod tests {
 
     #[test]
     fn an_input_is_permuted_at_any_rank() {
-        let cases: [(&[u32], &[u32], Option<&[usize]>); 6] = [
-            (&[1, 3, 8, 8], &[1, 8, 8, 3], Some(&[0, 2, 3, 1])),
-            (&[1, 1, 896], &[1, 896, 1], Some(&[0, 2, 1])),
-            (&[2, 3, 4, 5, 6], &[2, 4, 5, 6, 3], Some(&[0, 2, 3, 4, 1])),
-            (&[5, 2, 7], &[2, 5, 7], Some(&[1, 0, 2])),
-            (&[1, 6], &[6], Some(&[0, 1])),
-            (&[1, 6], &[1, 7], None),
+        let cases: [(&[u32], &[u32], &[usize]); 6] = [
+            (&[1, 3, 8, 8], &[1, 8, 8, 3], &[0, 2, 3, 1]),
+            (&[1, 1, 896], &[1, 896, 1], &[0, 2, 1]),
+            (&[2, 3, 4, 5, 6], &[2, 4, 5, 6, 3], &[0, 2, 3, 4, 1]),
+            (&[5, 2, 7], &[2, 5, 7], &[1, 0, 2]),
+            (&[1, 6], &[6], &[0, 1]),
+            (&[1, 6], &[1, 7], &[]),
         ];
         for (source, wanted, order) in cases {
             let shape = |dims: &[u32]| Shape::new(dims.iter().copied()).unwrap();
-            assert_eq!(order_between(&shape(source), &shape(wanted)).as_deref(), order, "{source:?}");
+            assert_eq!(order_between(&shape(source), &shape(wanted)).unwrap_or_default(), order, "{source:?}");
         }
     }
 }

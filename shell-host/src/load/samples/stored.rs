@@ -74,7 +74,8 @@ impl Stored {
 
     fn with_header(self, head: &[u8]) -> Result<Self> {
         // A file cut inside its signature would otherwise pass for one float.
-        if !head.starts_with(npy::MAGIC) && !(head.len() > 2 && npy::MAGIC.starts_with(head)) {
+        let is_cut_magic = head.len() > 2 && npy::MAGIC.starts_with(head);
+        if !head.starts_with(npy::MAGIC) && !is_cut_magic {
             return Ok(self);
         }
         let header = npy::Header::parse(head).in_file(&self.path)?;
