@@ -9,6 +9,7 @@ use super::recording::{Recorded, Recording};
 use super::scratch::Scratch;
 use super::{Libraries, Program};
 use crate::error::{Error, InFile, Result};
+use crate::load::results::sample_folders;
 
 /// No x86 machine has an NPU, so there the HTP backend is the vendor's emulator.
 pub(crate) const IS_EMULATOR: bool = cfg!(target_arch = "x86_64");
@@ -33,7 +34,7 @@ pub(super) fn run(
 }
 
 pub(super) fn move_results(from: &Path, to: &Path) -> Result<()> {
-    super::result_folders(from)
+    sample_folders(from)
         .iter()
         .try_for_each(|result| std::fs::rename(result, to.join(result.file_name().unwrap_or_default())).in_file(to))
 }

@@ -34,6 +34,7 @@ use self::compile::Compiler;
 use self::phone::{Phone, PhoneArgs};
 use self::recording::Recording;
 use crate::error::{Error, InFile, Result};
+use crate::load::results::sample_folders;
 
 pub(crate) const LOCAL: &str = "local";
 pub(crate) const CAPTURE_FILE: &str = "capture.qsc";
@@ -153,16 +154,9 @@ fn whole(path: &Path) -> Result<Span> {
     Span::whole(path).map_err(from_runner)
 }
 
-/// Each `Result_<n>` folder in `folder`.
-fn result_folders(folder: &Path) -> Vec<PathBuf> {
-    let is_result = |name: &str| name.strip_prefix("Result_").is_some_and(|number| number.parse::<u64>().is_ok());
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_str().is_some_and(is_result)).map(|entry| entry.path()).collect()
-}
-
 /// Results of an earlier run must not pass for this one's. Nobody else's are removed.
 fn clear_results(folder: &Path, job: &Job) -> Result<()> {
-    let earlier = result_folders(folder);
+    let earlier = sample_folders(folder);
     let Some(real_folder) = folder.canonicalize().ok().filter(|_| !earlier.is_empty()) else { return Ok(()) };
     let refuse = |why| Err(Error::file(folder, why).next("Choose another --output-dir, or empty this one."));
     if ![CAPTURE_FILE, "execution_metadata.yaml"].iter().any(|mark| folder.join(mark).exists()) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::write_whole;
 use crate::device::scratch::Scratch;
 use crate::error::{Error, InFile, Result};
-use crate::load::results::is_sample_folder;
+use crate::load::results::sample_folders;
 
 /// Says what the tree holds, and marks it as ours to replace.
 const MANIFEST: &str = "qnnscope-tensors.json";
@@ -13,17 +13,6 @@ const MANIFEST: &str = "qnnscope-tensors.json";
 pub(crate) struct ResultTree {
     folder: PathBuf,
     staging: Scratch,
-}
-
-fn sample_folders(folder: &Path) -> Vec<PathBuf> {
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| is_sample_folder(path))
-        .collect()
 }
 
 impl ResultTree {

@@ -2,7 +2,8 @@
 
 use qnnscope_core::capture::Score;
 
-use super::pairing::{Places, shared_name};
+use super::pairing::shared_name;
+use super::places::Places;
 use super::{Comparison, Options, Pair, Record, Subject, lineage, verdict};
 use crate::error::Result;
 use crate::graph::names::undecorated;
@@ -40,6 +41,7 @@ fn record(score: &Score<'_>, places: &Places<'_>) -> Record {
         reference_shape: None,
         stated_order: tensor.and_then(|tensor| tensor.to_source_order.clone()),
         order: permutation.map_or(Order::Same, |permutation| Order::Permuted { shape: score.shape, permutation }),
+        role: tensor.map(|tensor| tensor.role).unwrap_or_default(),
         renamed: plain != score.name,
         samples: Vec::new(),
     };

@@ -2,7 +2,7 @@
 //! tensor correlates with its reference in the right order and in no other.
 
 use qnnscope_core::compare::Sums;
-use qnnscope_core::model::Shape;
+use qnnscope_core::model::{Role, Shape};
 use rayon::prelude::*;
 
 use super::Pair;
@@ -207,8 +207,13 @@ fn permutations(rank: usize) -> Vec<Vec<usize>> {
 
 /// A tensor that is too wrong or too small to show its order takes that of most others of its rank.
 fn follow_the_others(pairs: &[Pair], tried: &mut [(Probe, bool)]) -> Result<()> {
-    let rank =
-        |pair: &Pair| pair.device_shape.or(pair.reference_shape).map(|shape| shape.len()).filter(|&rank| rank >= 3);
+    // An input keeps the application's order, whatever the layers do.
+    let rank = |pair: &Pair| {
+        pair.device_shape
+            .or(pair.reference_shape)
+            .map(|shape| shape.len())
+            .filter(|&rank| rank >= 3 && pair.role != Role::Input)
+    };
     let can_show = |pair: &Pair| {
         rank(pair).and_then(|rank| order(pair, channels_first(rank))).is_none_or(|order| moves_elements(&order))
     };

@@ -4,7 +4,7 @@
 use qnnscope_core::model::Role;
 
 use super::Record;
-use super::pairing::Place;
+use super::places::Place;
 use crate::graph::names::{Index, Spelling};
 use crate::graph::{Graph, Op, OpId, Origin, TensorId};
 

@@ -10,6 +10,7 @@ mod lineage;
 mod measure;
 pub(crate) mod overrides;
 mod pairing;
+mod places;
 mod record;
 mod typing;
 mod verdict;

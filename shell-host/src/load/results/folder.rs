@@ -25,15 +25,18 @@ pub(crate) fn is_tensor_file(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ["raw", "npy"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Each `Result_<n>` folder in `folder`.
+pub(crate) fn sample_folders(folder: &Path) -> Vec<PathBuf> {
+    entries(folder).filter(|path| is_sample_folder(path)).collect()
+}
+
 /// Whether `folder` has tensor files or `Result_<n>` folders directly in it.
 pub(crate) fn holds_tensors(folder: &Path) -> bool {
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .any(|path| is_sample_folder(&path) || is_tensor_file(&path))
+    entries(folder).any(|path| is_sample_folder(&path) || is_tensor_file(&path))
 }
 
 struct File {

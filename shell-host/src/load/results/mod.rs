@@ -6,7 +6,7 @@ mod folder;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub(crate) use folder::{holds_tensors, is_sample_folder, is_tensor_file};
+pub(crate) use folder::{holds_tensors, is_sample_folder, is_tensor_file, sample_folders};
 
 use super::samples::{Order, Stored, Walk};
 use super::{Holds, Input, Kind};

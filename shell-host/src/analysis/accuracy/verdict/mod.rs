@@ -10,6 +10,7 @@ mod gain;
 mod input;
 mod non_finite;
 mod outlier;
+mod ranking;
 mod unexplained;
 
 use serde::Serialize;
@@ -121,17 +122,7 @@ impl<'a> Layer<'a> {
             .filter(|input| *input > self.sqnr())
             .map_or(String::new(), |input| format!(", from {} at its input", db(input)));
         let summary = format!("Accuracy breaks at {}: {}{from}.", self.title(), db(self.sqnr()));
-        Finding {
-            culprit: Some(self.id),
-            cause,
-            summary,
-            evidence,
-            advice,
-            channel: None,
-            layers: Vec::new(),
-            harm_db,
-            fixes: Vec::new(),
-        }
+        Finding { culprit: Some(self.id), harm_db, ..Finding::blameless(cause, summary, evidence, advice) }
     }
 }
 
@@ -196,8 +187,8 @@ pub(super) fn judge(records: &[Record], subject: &Subject, simulated: bool) -> V
     let mut findings = found.untangled();
     let weights = if simulated { Vec::new() } else { weights::score(records, subject) };
     findings.extend(coarse_weights::find(records, &weights));
-    let statuses = statuses(records, &findings);
-    let mut findings = ranked(findings).into_iter();
+    let statuses = ranking::statuses(records, &findings);
+    let mut findings = ranking::ranked(findings).into_iter();
     let first = findings.next().unwrap_or_else(|| {
         if simulated { drift::is_normal(records) } else { unexplained::no_fault(records, !weights.is_empty()) }
     });
@@ -264,50 +255,4 @@ impl<'a> Found<'a> {
         }
         certain
     }
-}
-
-/// The earliest of the serious faults comes first, as mending it changes all that follows.
-fn ranked(mut findings: Vec<Finding>) -> Vec<Finding> {
-    const SERIOUS_WITHIN_DB: f64 = 12.0;
-    let has_sharp_fault =
-        findings.iter().any(|finding| finding.cause != Cause::CoarseWeights && finding.harm_db < 25.0);
-    let harm = |finding: &Finding| {
-        if finding.cause == Cause::CoarseWeights && has_sharp_fault { f64::INFINITY } else { finding.harm_db }
-    };
-    findings.sort_by(|a, b| harm(a).total_cmp(&harm(b)));
-    if let Some(worst) = findings.first().map(harm) {
-        let serious =
-            findings.iter().enumerate().take_while(|(_, finding)| harm(finding) <= worst.max(0.0) + SERIOUS_WITHIN_DB);
-        let earliest = serious.min_by_key(|(_, finding)| finding.culprit).map_or(0, |(at, _)| at);
-        findings[..=earliest].rotate_right(1);
-    }
-    findings
-}
-
-fn statuses(records: &[Record], findings: &[Finding]) -> Vec<Status> {
-    /// A fault has faded where a tensor is this much better than the fault left its own.
-    const FADED_DB: f64 = 20.0;
-    let mut statuses = vec![Status::Good; records.len()];
-    let mut shadow = vec![f64::NEG_INFINITY; records.len()];
-    for (finding, id) in
-        findings.iter().flat_map(|finding| finding.culprit.iter().chain(&finding.layers).map(move |&id| (finding, id)))
-    {
-        statuses[id] = Status::Bad;
-        if finding.cause != Cause::ReferenceNan {
-            shadow[id] = finding.harm_db.max(0.0) + FADED_DB;
-        }
-    }
-    let untraced = shadow.iter().copied().fold(f64::NEG_INFINITY, f64::max) - FADED_DB / 2.0;
-    for (id, record) in records.iter().enumerate() {
-        let above = if record.link.is_traced() {
-            record.link.parents.iter().map(|&parent| shadow[parent]).fold(f64::NEG_INFINITY, f64::max)
-        } else {
-            untraced
-        };
-        if statuses[id] == Status::Good && (record.sqnr() < above || record.sums.non_finite > 0) {
-            statuses[id] = Status::Inherited;
-        }
-        shadow[id] = shadow[id].max(above);
-    }
-    statuses
 }
