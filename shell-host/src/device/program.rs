@@ -156,7 +156,7 @@ impl Program {
         let mut references = vec![Vec::new(); samples];
         for tensor in self.inputs.iter().chain(&self.outputs) {
             let Some(series) = index.find(&tensor.name).map(|found| &results.tensors[found]) else { continue };
-            for (&sample, stored) in series.samples.range(..samples as u32) {
+            for (&sample, stored) in series.samples.iter().filter(|(sample, _)| (**sample as usize) < samples) {
                 references[sample as usize].push(tensor_file(&tensor.name, &stored.clone()?.path, series.is_native)?);
             }
         }

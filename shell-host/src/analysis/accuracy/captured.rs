@@ -46,7 +46,7 @@ fn record(score: &Score<'_>, places: &Places<'_>) -> Record {
         samples: Vec::new(),
     };
     Record {
-        evidence: Some(score.evidence),
+        evidence: Some(Box::new(score.evidence)),
         outliers: score.outliers,
         ..Record::new(pair, score.samples as usize, score.sums)
     }

@@ -75,7 +75,7 @@ pub(super) fn evidence(records: &mut [Record], options: &Options) -> Result<()> 
     records.par_iter_mut().zip(wanted).try_for_each(|(record, wanted)| {
         if everywhere || wanted > Wanted::Nothing {
             let histogram = Some(histogram_of(record)).filter(|_| options.histograms);
-            record.evidence = Some(gather(record, histogram, &mut [], 1)?);
+            record.evidence = Some(Box::new(gather(record, histogram, &mut [], 1)?));
         }
         if wanted == Wanted::Channels {
             record.outliers = outliers(record)?;

@@ -183,7 +183,7 @@ impl<'a> Pairing<'a> {
 
     /// The samples that both sides have and that can be read. There is at least one.
     fn samples(&mut self, name: &str, reference: &Series, device: &Series, typing: &Typing) -> Result<Vec<Sample>> {
-        let (mut samples, mut broken) = (Vec::new(), Vec::new());
+        let (mut samples, mut broken) = (Vec::with_capacity(device.samples.len()), Vec::new());
         for (&number, stored) in &device.samples {
             let Some(theirs) = reference.samples.get(&number) else { continue };
             let typed = || typing.apply((theirs.clone()?, reference.is_native), (stored.clone()?, device.is_native));
@@ -206,7 +206,7 @@ impl<'a> Pairing<'a> {
             );
         }
         for (side, ours, theirs) in [(Side::Reference, reference, device), (Side::Device, device, reference)] {
-            let alone: Vec<_> = ours.samples.keys().filter(|number| !theirs.samples.contains_key(number)).collect();
+            let alone: Vec<_> = ours.samples.keys().filter(|number| !theirs.samples.contains_key(*number)).collect();
             if !alone.is_empty() {
                 self.list(name, side, format!("only this side has sample {}", listed(alone, 4)), self.are_whole_runs);
             }

@@ -17,7 +17,7 @@ pub(crate) struct Record {
     /// From the encoding, or else as the device's values show it.
     pub(crate) grid: Option<Grid>,
     /// Gathered for the tensors that may be at fault, or for all on request.
-    pub(crate) evidence: Option<Evidence>,
+    pub(crate) evidence: Option<Box<Evidence>>,
     pub(crate) outliers: Option<Outliers>,
     pub(crate) details: Option<Box<Details>>,
 }
@@ -100,7 +100,7 @@ impl Record {
     }
 
     pub(super) fn floor(&self) -> Option<Floor> {
-        self.evidence.filter(|evidence| evidence.grid.is_some()).map(|evidence| evidence.floor)
+        self.evidence.as_ref().filter(|evidence| evidence.grid.is_some()).map(|evidence| evidence.floor)
     }
 
     /// The best SQNR that its encoding allows.

@@ -189,7 +189,7 @@ impl<'a> Rows<'a> {
         let record = row.score.map(|score| score.record);
         let metric = |metric| record.map(|record| Real(record.metric(metric)));
         let histograms = |record: &Record| {
-            let histogram = record.evidence?.histogram?;
+            let histogram = record.evidence.as_ref()?.histogram?;
             let representable = record.grid.map(|grid| (grid.low.into(), grid.high.into()));
             Some(page::Histograms {
                 low: histogram.low.into(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::{Series, Side};
@@ -60,15 +61,16 @@ pub(super) fn read(folder: &Path, side: Side) -> Result<Vec<Series>> {
             .next("Name the folder that the run wrote its outputs to."));
     }
     let opened: Vec<_> = files.into_par_iter().map(|file| (Stored::open(&file.path), file)).collect();
-    let mut tensors = BTreeMap::<(String, bool), BTreeMap<u32, Result<Stored>>>::new();
+    let mut tensors = BTreeMap::<(String, bool), IndexMap<u32, Result<Stored>>>::new();
     for (stored, file) in opened {
-        let samples = tensors.entry((file.name, file.is_native)).or_default();
+        let samples = tensors.entry((file.name, file.is_native)).or_insert_with(|| IndexMap::with_capacity(1));
         if let Some(Ok(twin)) = samples.insert(file.sample, stored) {
             let twice =
                 Error::file(&file.path, format_args!("{} is the same tensor of the same sample", twin.path.display()));
             samples.insert(file.sample, Err(twice.next("Keep one of them.")));
         }
     }
+    tensors.values_mut().for_each(IndexMap::sort_unstable_keys);
     let mut tensors: Vec<_> = tensors
         .into_iter()
         .map(|((name, is_native), samples)| Series { name, partition: None, is_native, samples })

@@ -3,7 +3,6 @@
 mod etdump;
 mod folder;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub(crate) use folder::{holds_tensors, is_sample_folder, is_tensor_file, sample_folders};
@@ -34,8 +33,8 @@ pub(crate) struct Series {
     pub(crate) partition: Option<u32>,
     /// Whether its name says that it holds the graph's own type, and not floats.
     pub(crate) is_native: bool,
-    /// A file that cannot be read spoils only its own tensor.
-    pub(crate) samples: BTreeMap<u32, Result<Stored>>,
+    /// In rising order. A file that cannot be read spoils only its own tensor.
+    pub(crate) samples: indexmap::IndexMap<u32, Result<Stored>>,
 }
 
 impl Results {
