@@ -26,13 +26,20 @@ pub(super) struct Layer {
 pub(super) struct Chain {
     pub(super) layers: [Layer; 5],
     pub(super) channels_last: bool,
+    /// The graph takes its input channels-last, but is fed the reference's order.
+    pub(super) misfed: bool,
     /// The reference is quantized too.
     pub(super) simulated: bool,
 }
 
 impl Default for Chain {
     fn default() -> Self {
-        Self { layers: [Layer { reach: 2.5, gain: 1.0, shift: 0.0 }; 5], channels_last: false, simulated: false }
+        Self {
+            layers: [Layer { reach: 2.5, gain: 1.0, shift: 0.0 }; 5],
+            channels_last: false,
+            misfed: false,
+            simulated: false,
+        }
     }
 }
 
@@ -101,6 +108,11 @@ impl Chain {
                 }
                 let codes: Vec<u8> = device.iter().map(|value| layer.code(value * layer.gain, layer.shift)).collect();
                 device = codes.iter().map(|&code| layer.real(code)).collect();
+                if self.misfed && depth == 0 {
+                    device = (0..LENGTH)
+                        .map(|i| device[i % (LENGTH / SHAPE[0]) * SHAPE[0] + i / (LENGTH / SHAPE[0])])
+                        .collect();
+                }
                 for (&r, &t) in reference.iter().zip(&device) {
                     run.energies[depth].0 += f64::from(r).powi(2);
                     run.energies[depth].1 += (f64::from(r) - f64::from(t)).powi(2);
@@ -117,12 +129,14 @@ impl Chain {
     fn graph(&self) -> Value {
         let [c, h, w] = SHAPE;
         let tensor = |(depth, (name, layer)): (usize, (&&str, &Layer))| {
-            let dims = if self.channels_last && depth > 0 { [1, h, w, c] } else { [1, c, h, w] };
+            let is_moved = if depth == 0 { self.misfed } else { self.channels_last };
+            let dims = if is_moved { [1, h, w, c] } else { [1, c, h, w] };
+            let stated: &[u32] = if is_moved && self.misfed { &[0, 3, 1, 2] } else { &[] };
             let encoding =
                 json!({"definition": 1, "encoding": 0, "scale_offset": {"scale": layer.scale(), "offset": -128}});
             (
                 (*name).to_owned(),
-                json!({"type": depth.min(1), "data_type": 0x408, "dims": dims, "quant_params": encoding}),
+                json!({"type": depth.min(1), "data_type": 0x408, "dims": dims, "permute_order_to_src": stated, "quant_params": encoding}),
             )
         };
         let node = |pair: &[&str]| {

@@ -38,6 +38,22 @@ fn each_fault_is_named_where_it_starts() {
 }
 
 #[test]
+fn a_run_that_was_fed_the_sources_order_is_recognised() {
+    let run = Chain { channels_last: true, misfed: true, ..Chain::default() }.run();
+    assert_eq!(run.verdict(), blamed("input", "layout"));
+    (0..3).for_each(|n| std::fs::remove_file(run.path(&format!("device/Result_{n}/input_native.raw"))).unwrap());
+    assert_eq!(run.verdict(), blamed("one", "layout"));
+}
+
+#[test]
+fn a_reference_in_the_graphs_own_order_is_no_fault() {
+    let run = Chain { channels_last: true, misfed: true, ..Chain::default() }.run();
+    let verdict =
+        &qnnscope!("compare", "device", "device", "--graph", "graph.json").within(run.path("")).json()["verdict"];
+    assert_eq!(verdict["cause"], "none");
+}
+
+#[test]
 fn what_follows_a_fault_has_inherited_it() {
     let result = Chain::with(2, |layer| layer.reach = 0.8).run().compare(&["--check"]).json_exiting(1);
     let statuses: Vec<_> = result["tensors"].as_array().unwrap().iter().map(|tensor| &tensor["status"]).collect();

@@ -58,12 +58,16 @@ pub(super) fn settle(pairs: &mut [Pair]) -> Result<Vec<Probe>> {
 
 /// Whether a debugger has already undone the order that the graph states, as ExecuTorch's does.
 fn were_put_back(pairs: &[Pair], tried: &[(Probe, bool)]) -> bool {
-    let is_moved = |pair: &Pair| {
-        pair.stated_order.clone().and_then(|stated| order(pair, stated)).is_some_and(|order| moves_elements(&order))
+    let stated: Vec<_> = pairs.iter().zip(tried).filter(|(pair, _)| is_stated_as_moved(pair)).collect();
+    let is_back = |(pair, (probe, decided)): &&(&Pair, &(Probe, bool))| {
+        *decided && probe.order == Order::Same && pair.samples[0].device.data_type.is_float()
     };
-    let votes = pairs.iter().zip(tried).filter(|(pair, (_, decided))| *decided && is_moved(pair));
-    let (same, moved): (Vec<_>, Vec<_>) = votes.partition(|(_, (probe, _))| probe.order == Order::Same);
-    same.len() > moved.len().max(1)
+    2 * stated.iter().filter(is_back).count() > stated.len().max(2)
+}
+
+/// Whether the graph says that its elements are in another order than the source's.
+pub(super) fn is_stated_as_moved(pair: &Pair) -> bool {
+    pair.stated_order.clone().and_then(|stated| order(pair, stated)).is_some_and(|order| moves_elements(&order))
 }
 
 fn take_as_put_back(pair: &mut Pair) {

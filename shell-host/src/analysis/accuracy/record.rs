@@ -62,6 +62,11 @@ impl Record {
         layout::moves_elements(&self.pair.order)
     }
 
+    /// Whether the graph has it permuted, yet its values are in the source's order.
+    pub(super) fn defies_its_order(&self) -> bool {
+        layout::is_stated_as_moved(&self.pair) && !self.is_permuted() && correlation(&self.sums) > 0.5
+    }
+
     /// In the reference's order.
     pub(crate) fn shape(&self) -> Option<Shape> {
         match &self.pair.order {

@@ -1,5 +1,6 @@
 //! An input that was fed wrongly. Nothing is computed there, so any error above its floor is a fault.
 
+use super::super::layout;
 use super::super::record::correlation;
 use super::{Cause, Finding, Layer, db};
 use crate::text::significant;
@@ -11,8 +12,7 @@ pub(super) fn find(layer: Layer<'_>) -> Option<Finding> {
 fn at_input(layer: Layer<'_>) -> Option<Finding> {
     let floor = layer.floor().map_or(0.0, |floor| floor.clipping + floor.rounding);
     let fault = |cause, evidence: String, advice: String| Some(layer.finding(cause, layer.sqnr(), evidence, advice));
-    let expected_order = layer.pair.stated_order.as_ref().filter(|order| !order.is_sorted());
-    if let Some(shape) = layer.pair.device_shape.filter(|_| is_out_of_order(layer, expected_order.is_some())) {
+    if let Some(shape) = layer.pair.device_shape.filter(|_| is_out_of_order(layer)) {
         let evidence = format!(
             "The graph takes it as {shape}, but it was fed in another order, so every layer after it sees shuffled values."
         );
@@ -61,31 +61,31 @@ fn at_input(layer: Layer<'_>) -> Option<Finding> {
     }
 }
 
-/// Whether the fed values match the reference in an order other than the one that the graph needs.
-fn is_out_of_order(layer: Layer<'_>, graph_transposes: bool) -> bool {
-    let next_is_wrong = || {
-        Layer::all(layer.records)
-            .find(|next| next.link.parents.contains(&layer.id) && !next.link.is_copy)
-            .is_some_and(|next| correlation(&next.sums) < 0.8)
-    };
-    // Where no file states the graph's order, its shape or a good next layer vouches for it.
-    let may_differ = layer.is_permuted() != graph_transposes
-        || (layer.pair.stated_order.is_none() && layer.pair.reference_shape.is_none());
-    correlation(&layer.sums) > 0.95
-        && may_differ
-        && layer.shape().is_some_and(|shape| shape.len() >= 3)
-        && next_is_wrong()
-        && (graph_transposes || layer.is_permuted())
+/// A reference from QNN's CPU backend is permuted too, and then the two agree to the end.
+fn is_still_in_source_order(layer: Layer<'_>) -> bool {
+    layer.defies_its_order() && layer.records.last().is_some_and(|last| correlation(&last.sums) < 0.9)
 }
 
-/// The first layer of a model whose converter moved the input's channels last is garbage, though of
-/// the right size: that is what feeding it the source model's order gives.
+/// Whether the fed values match the reference in an order other than the one that the graph needs.
+fn is_out_of_order(layer: Layer<'_>) -> bool {
+    // Where no file states the graph's order, a permuted input is right unless the next layer is wrong.
+    let next = || Layer::all(layer.records).find(|next| next.link.parents.contains(&layer.id) && !next.link.is_copy);
+    let is_unwanted = || {
+        layer.is_permuted()
+            && !layout::is_stated_as_moved(&layer.pair)
+            && next().is_some_and(|next| correlation(&next.sums) < 0.8)
+    };
+    correlation(&layer.sums) > 0.95 && (is_still_in_source_order(layer) || is_unwanted())
+}
+
+/// The first layer of a model whose converter moved the input's channels last is garbage of the
+/// right size, or still in the source's order if it works element by element. That is what feeding it the source model's order gives.
 fn after_unsaved_input(layer: Layer<'_>) -> Option<Finding> {
     let is_scrambled = layer.sqnr() < 6.0
         && correlation(&layer.sums) < 0.8
         && (0.1..10.0).contains(&layer.relative(layer.sums.device_squared));
-    (layer.link.after_transposed_input && layer.link.parents.is_empty() && is_scrambled).then(|| {
-        let evidence = format!("The first layer saved already scores {}, and the converter moved the channels of the model's input last.", db(layer.sqnr()));
+    (layer.link.after_transposed_input && layer.link.parents.is_empty() && (is_scrambled || is_still_in_source_order(layer))).then(|| {
+        let evidence = format!("The first layer saved is already out of order, at {}, and the converter moved the channels of the model's input last.", db(layer.sqnr()));
         let advice = "The run was probably fed the source model's order. Transpose the inputs to the graph's shapes, which `qnnscope inspect` lists.";
         layer.finding(Cause::Layout, 0.0, evidence, advice.into())
     })
