@@ -74,6 +74,17 @@ fn each_partition_is_fed_and_what_stays_on_the_cpu_is_named() {
 }
 
 #[test]
+fn inner_layers_are_matched_through_each_kind_of_renaming() {
+    let cases = [("transformer", "model.qdq.onnx", "b1_mixed"), ("fp16", "model.dlc", "res1_a"), ("odd_names", "model.qdq.onnx", "层_é_🙂")];
+    for (case, quantized, layer) in cases {
+        let out = tempfile::tempdir().unwrap();
+        let result = debug(&corpus("onnxruntime").join(case), "model.onnx", quantized, out.path(), &[]);
+        assert_eq!((&result["compare"]["verdict"]["cause"], result.get("partial")), (&json!("none"), None), "{case}");
+        assert!(sqnr_of(&result, layer).as_f64().unwrap() > 20.0, "{case}");
+    }
+}
+
+#[test]
 fn four_bit_weights_are_named_as_the_cause() {
     let out = tempfile::tempdir().unwrap();
     let result = debug(&corpus("onnxruntime/cnn_w4"), "model.onnx", "model.dlc", out.path(), &[]);

@@ -39,7 +39,8 @@ pub(crate) struct Subject {
 
 impl Subject {
     /// Takes each file's graphs.
-    pub(crate) fn new(files: Vec<Vec<Graph>>) -> Self {
+    pub(crate) fn new(mut files: Vec<Vec<Graph>>) -> Self {
+        files.iter_mut().flatten().for_each(add_device_names);
         let has_float_weights = |graph: &&Graph| {
             let mut weights = graph
                 .tensors
@@ -51,6 +52,24 @@ impl Subject {
         let float_model =
             files.iter().flatten().filter(|graph| graph.level == Level::Source).find(has_float_weights).cloned();
         Self { graphs: graph::merge(files), float_model }
+    }
+}
+
+/// The names that a graph's tensors take on their way to the device, beyond the usual spellings.
+fn add_device_names(graph: &mut Graph) {
+    for id in 0..graph.tensors.len() {
+        // ONNX Runtime's layout pass names a float tensor after the node that writes it.
+        let node = graph.tensors[id]
+            .producer
+            .map(|op| &graph.ops[op])
+            .filter(|op| graph.level == Level::Source && op.outputs.len() == 1);
+        let node = node.map(|op| op.name.clone()).filter(|name| graph.tensor_id(name).is_none());
+        let tensor = &mut graph.tensors[id];
+        tensor.aliases.extend(node);
+        // Composing a DLC replaces each byte of a character, where file names replace the whole of it.
+        if graph.level == Level::Converted && !tensor.name.is_ascii() {
+            tensor.aliases.push(graph::names::sanitise(&tensor.name.bytes().map(char::from).collect::<String>()));
+        }
     }
 }
 

@@ -90,7 +90,11 @@ impl Subgraph {
         let mut graph = Graph::new(self.graph_name);
         graph.level = Level::Traced;
         for mapping in self.tensor_mappings {
-            graph.entry(&mapping.dst_name).aliases = mapping.sources(|_| true);
+            // The sources are a whole group of nodes with their inputs. Its last tensor is this one only
+            // if this one is named after a node of the group, and is not a copy made for it.
+            let is_result = mapping.sources.iter().any(|source| source.kind == "OP" && source.name == mapping.dst_name);
+            let result = mapping.sources(|source| source.kind == "TENSOR").pop().filter(|_| is_result);
+            graph.entry(&mapping.dst_name).aliases = result.into_iter().collect();
         }
         for mapping in self.op_mappings {
             // A node that the layout pass renamed has its first name listed as a tensor's.
