@@ -75,7 +75,11 @@ fn each_partition_is_fed_and_what_stays_on_the_cpu_is_named() {
 
 #[test]
 fn inner_layers_are_matched_through_each_kind_of_renaming() {
-    let cases = [("transformer", "model.qdq.onnx", "b1_mixed"), ("fp16", "model.dlc", "res1_a"), ("odd_names", "model.qdq.onnx", "层_é_🙂")];
+    let cases = [
+        ("transformer", "model.qdq.onnx", "b1_mixed"),
+        ("fp16", "model.dlc", "res1_a"),
+        ("odd_names", "model.qdq.onnx", "层_é_🙂"),
+    ];
     for (case, quantized, layer) in cases {
         let out = tempfile::tempdir().unwrap();
         let result = debug(&corpus("onnxruntime").join(case), "model.onnx", quantized, out.path(), &[]);
