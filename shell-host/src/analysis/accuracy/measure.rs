@@ -1,7 +1,7 @@
 //! Reads the tensors: once for the sums, and again only where the verdict needs evidence.
 
 use qnnscope_core::compare::{Details, Sums};
-use qnnscope_core::evidence::{Channel, Evidence, Grid, Histogram, Outliers};
+use qnnscope_core::evidence::{Channel, Evidence, Floor, Grid, Histogram, Outliers};
 use qnnscope_core::model::Samples;
 use qnnscope_core::quant::dequantize;
 use rayon::prelude::*;
@@ -73,7 +73,9 @@ pub(super) fn evidence(records: &mut [Record], options: &Options) -> Result<()> 
     let wanted = wanted_evidence(records);
     let bar = progress::bar("Gathering evidence", records.len() as u64);
     records.par_iter_mut().zip(wanted).try_for_each(|(record, wanted)| {
-        if everywhere || wanted > Wanted::Nothing {
+        if !everywhere && wanted == Wanted::Glimpse {
+            record.glimpse = Some(glimpse(record)?);
+        } else if everywhere || wanted > Wanted::Glimpse {
             let histogram = Some(histogram_of(record)).filter(|_| options.histograms);
             record.evidence = Some(Box::new(gather(record, histogram, &mut [], 1)?));
         }
@@ -108,6 +110,15 @@ fn gather(record: &Record, histogram: Option<Histogram>, channels: &mut [Channel
         })?;
     }
     Ok(evidence)
+}
+
+fn glimpse(record: &Record) -> Result<Floor> {
+    let sample = &record.pair.samples[0];
+    let (walk, mut evidence, mut added) = (open(&record.pair, sample)?, Evidence::new(record.grid, None), Ok(()));
+    walk.visit(walk.sample(3), |_, reference, device| {
+        added = added.and_then(|()| evidence.add(reference, device, &mut [], 1, 0))
+    })?;
+    added.in_file(&sample.device.path).map(|()| evidence.floor)
 }
 
 fn details(record: &Record, mut details: Details) -> Result<Details> {

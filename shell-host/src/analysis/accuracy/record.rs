@@ -18,6 +18,8 @@ pub(crate) struct Record {
     pub(crate) grid: Option<Grid>,
     /// Gathered for the tensors that may be at fault, or for all on request.
     pub(crate) evidence: Option<Box<Evidence>>,
+    /// The floor of a part of it, which is enough to tell whether the reference lies on the grid.
+    pub(super) glimpse: Option<Floor>,
     pub(crate) outliers: Option<Outliers>,
     pub(crate) details: Option<Box<Details>>,
 }
@@ -47,7 +49,17 @@ fn centred(sums: &Sums) -> (f64, f64, f64) {
 impl Record {
     pub(super) fn new(pair: Pair, samples: usize, sums: Sums) -> Self {
         let grid = pair.encoding.and_then(|encoding| Grid::new(pair.data_type, encoding));
-        Self { pair, link: Link::default(), samples, sums, grid, evidence: None, outliers: None, details: None }
+        Self {
+            pair,
+            link: Link::default(),
+            samples,
+            sums,
+            grid,
+            evidence: None,
+            glimpse: None,
+            outliers: None,
+            details: None,
+        }
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -20,7 +20,7 @@ pub(super) fn witnesses(records: &[Record]) -> impl Iterator<Item = usize> {
 
 pub(super) fn is_simulation(records: &[Record]) -> bool {
     let on_grid = |id: usize| {
-        let (grid, floor) = (records[id].grid?, records[id].floor()?);
+        let (grid, floor) = (records[id].grid?, records[id].floor().or(records[id].glimpse)?);
         let inside = floor.non_zero.saturating_sub(floor.below + floor.above + floor.swallowed);
         // Values off the grid are a twelfth of a squared step from it, on average.
         (inside >= 4).then(|| floor.rounding < 0.01 * inside as f64 * f64::from(grid.step).powi(2) / 12.0)

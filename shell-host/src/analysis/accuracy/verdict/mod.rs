@@ -153,6 +153,8 @@ fn range(low: impl Into<f64>, high: impl Into<f64>) -> String {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Wanted {
     Nothing,
+    /// The floor of a few pieces.
+    Glimpse,
     Floor,
     Channels,
 }
@@ -163,7 +165,7 @@ pub(super) fn wanted_evidence(records: &[Record]) -> Vec<Wanted> {
         if encoding::is_suspect(&layer) || layer.link.is_input { Wanted::Floor } else { Wanted::Nothing }
     };
     let mut wanted: Vec<Wanted> = Layer::all(records).map(floor).collect();
-    drift::witnesses(records).for_each(|id| wanted[id] = Wanted::Floor);
+    drift::witnesses(records).for_each(|id| wanted[id] = wanted[id].max(Wanted::Glimpse));
     outlier::suspects(records).into_iter().for_each(|(layer, _)| wanted[layer.id] = Wanted::Channels);
     wanted
 }
