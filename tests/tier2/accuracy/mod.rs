@@ -1,3 +1,4 @@
-//! The verdict on real runs with known answers.
+//! The verdict on real runs with known answers, and `reference` and `debug` on the vendor's runtime.
 
 mod corpus;
+mod debug;
