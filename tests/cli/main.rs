@@ -5,6 +5,9 @@ mod support;
 
 mod accuracy;
 mod convert;
+// The golden answers name paths with slashes.
+#[cfg(unix)]
+mod golden;
 mod limits;
 mod log;
 mod model;

@@ -4,6 +4,9 @@
 #![allow(dead_code)]
 
 pub(crate) mod profiles;
+pub(crate) mod promises;
+pub(crate) mod steady;
+pub(crate) mod transcript;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -27,7 +30,9 @@ pub(crate) struct Outcome {
 
 impl Run {
     pub(crate) fn new(arguments: &[&OsStr]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_qnnscope"));
+        // Another build, such as the release's, can be put through the same tests.
+        let binary = std::env::var_os("QNNSCOPE_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_qnnscope").into());
+        let mut command = Command::new(binary);
         command.args(arguments);
         Self(command)
     }
@@ -102,6 +107,14 @@ pub(crate) fn files(folder: impl AsRef<Path>, keep: impl Fn(&Path) -> bool) -> V
     assert!(!found.is_empty(), "no such file below {}", folder.as_ref().display());
     found.sort();
     found
+}
+
+pub(crate) fn copy_folder(from: &Path, to: &Path) {
+    for file in files(from, |_| true) {
+        let copy = to.join(file.strip_prefix(from).unwrap());
+        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        std::fs::copy(&file, copy).unwrap();
+    }
 }
 
 #[track_caller]

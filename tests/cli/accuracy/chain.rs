@@ -8,28 +8,28 @@ use serde_json::{Value, json};
 use crate::qnnscope;
 
 /// Channels, height and width.
-pub(super) const SHAPE: [usize; 3] = [6, 8, 10];
+pub(crate) const SHAPE: [usize; 3] = [6, 8, 10];
 const LENGTH: usize = SHAPE[0] * SHAPE[1] * SHAPE[2];
-pub(super) const LAYERS: [&str; 5] = ["input", "one", "two", "three", "four"];
+pub(crate) const LAYERS: [&str; 5] = ["input", "one", "two", "three", "four"];
 const SAMPLES: usize = 3;
 
 #[derive(Clone, Copy)]
-pub(super) struct Layer {
+pub(crate) struct Layer {
     /// The grid holds −reach to reach.
-    pub(super) reach: f32,
+    pub(crate) reach: f32,
     /// What the device multiplies by, that the reference does not.
-    pub(super) gain: f32,
+    pub(crate) gain: f32,
     /// Steps that the device adds to each code.
-    pub(super) shift: f32,
+    pub(crate) shift: f32,
 }
 
-pub(super) struct Chain {
-    pub(super) layers: [Layer; 5],
-    pub(super) channels_last: bool,
+pub(crate) struct Chain {
+    pub(crate) layers: [Layer; 5],
+    pub(crate) channels_last: bool,
     /// The graph takes its input channels-last, but is fed the reference's order.
-    pub(super) misfed: bool,
+    pub(crate) misfed: bool,
     /// The reference is quantized too.
-    pub(super) simulated: bool,
+    pub(crate) simulated: bool,
 }
 
 impl Default for Chain {
@@ -43,20 +43,20 @@ impl Default for Chain {
     }
 }
 
-pub(super) fn write_floats(path: impl AsRef<Path>, values: &[f32]) {
+pub(crate) fn write_floats(path: impl AsRef<Path>, values: &[f32]) {
     write(path, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
 }
 
-pub(super) fn read_floats(path: impl AsRef<Path>) -> Vec<f32> {
+pub(crate) fn read_floats(path: impl AsRef<Path>) -> Vec<f32> {
     std::fs::read(path).unwrap().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
 }
 
-pub(super) fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+pub(crate) fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
     std::fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
     std::fs::write(path, content).unwrap();
 }
 
-pub(super) fn to_channels_last<T: Copy>(values: &[T]) -> Vec<T> {
+pub(crate) fn to_channels_last<T: Copy>(values: &[T]) -> Vec<T> {
     (0..LENGTH).map(|i| values[i % SHAPE[0] * (LENGTH / SHAPE[0]) + i / SHAPE[0]]).collect()
 }
 
@@ -67,7 +67,7 @@ fn mix(values: &[f32], depth: usize) -> Vec<f32> {
 }
 
 impl Layer {
-    pub(super) fn scale(&self) -> f32 {
+    pub(crate) fn scale(&self) -> f32 {
         self.reach / 128.0
     }
 
@@ -80,20 +80,20 @@ impl Layer {
     }
 }
 
-pub(super) struct Run {
-    pub(super) folder: tempfile::TempDir,
+pub(crate) struct Run {
+    pub(crate) folder: tempfile::TempDir,
     /// Σr² and Σe² of each layer.
     energies: [(f64, f64); 5],
 }
 
 impl Chain {
-    pub(super) fn with(depth: usize, change: impl FnOnce(&mut Layer)) -> Self {
+    pub(crate) fn with(depth: usize, change: impl FnOnce(&mut Layer)) -> Self {
         let mut chain = Self::default();
         change(&mut chain.layers[depth]);
         chain
     }
 
-    pub(super) fn run(&self) -> Run {
+    pub(crate) fn run(&self) -> Run {
         let mut run = Run { folder: tempfile::tempdir().unwrap(), energies: Default::default() };
         let mut random = fastrand::Rng::with_seed(1);
         for sample in 0..SAMPLES {
@@ -148,15 +148,15 @@ impl Chain {
 }
 
 impl Run {
-    pub(super) fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    pub(super) fn sqnr_db(&self, depth: usize) -> f64 {
+    pub(crate) fn sqnr_db(&self, depth: usize) -> f64 {
         10.0 * (self.energies[depth].0 / self.energies[depth].1).log10()
     }
 
-    pub(super) fn compare(&self, more: &[&str]) -> crate::support::Run {
+    pub(crate) fn compare(&self, more: &[&str]) -> crate::support::Run {
         let mut command =
             qnnscope!("compare", "reference", "device", "--graph", "graph.json").within(self.folder.path());
         command.0.args(more);
@@ -164,7 +164,7 @@ impl Run {
     }
 
     /// The culprit and the cause.
-    pub(super) fn verdict(&self) -> (Value, Value) {
+    pub(crate) fn verdict(&self) -> (Value, Value) {
         let verdict = &self.compare(&[]).json()["verdict"];
         (verdict["culprit"].clone(), verdict["cause"].clone())
     }

@@ -1,6 +1,6 @@
 //! `compare`, `report` and `demo`.
 
-mod chain;
+pub(crate) mod chain;
 mod exports;
 mod files;
 mod report;

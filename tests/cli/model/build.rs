@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 /// A temporary folder.
-pub(super) struct Scratch(pub(super) tempfile::TempDir);
+pub(crate) struct Scratch(pub(super) tempfile::TempDir);
 
 impl Scratch {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    pub(super) fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+    pub(crate) fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.0.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
@@ -22,7 +22,7 @@ impl Scratch {
 
 /// A graph JSON. A tensor is a name and its 8-bit scale, or `None` for a float; the first is the
 /// input and the last the output. A node is a type, its inputs and its output.
-pub(super) fn graph_json(tensors: &[(&str, Option<f64>)], nodes: &[(&str, &[&str], &str)]) -> String {
+pub(crate) fn graph_json(tensors: &[(&str, Option<f64>)], nodes: &[(&str, &[&str], &str)]) -> String {
     let tensor = |(index, (name, scale)): (usize, &(&str, Option<f64>))| {
         let role = if index == 0 {
             0

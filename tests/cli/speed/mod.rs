@@ -8,10 +8,11 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-const HEADER: &str = "Msg Timestamp,Message,Time,Unit of Measurement,Timing Source,Event Level,Event Identifier\n";
+pub(crate) const HEADER: &str =
+    "Msg Timestamp,Message,Time,Unit of Measurement,Timing Source,Event Level,Event Identifier\n";
 
 /// One inference as ONNX Runtime writes it on a phone. Of its time, 60 % is compute and 20 % RPC.
-fn inference(microseconds: u64, operators: &[(&str, u64)]) -> String {
+pub(crate) fn inference(microseconds: u64, operators: &[(&str, u64)]) -> String {
     let time =
         |label: &str, percent: u64| format!("0,BACKEND,{},US,BACKEND,ROOT,{label}\n", microseconds * percent / 100);
     let total: u64 = operators.iter().map(|operator| operator.1).sum();
