@@ -14,6 +14,7 @@ pub mod evidence;
 pub mod format;
 #[allow(unsafe_code)]
 mod kernel;
+pub mod layout;
 pub mod limits;
 pub mod model;
 pub mod profile;

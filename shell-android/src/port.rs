@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use qnnscope_core::format::model::context_binary::ContextBinary;
+use qnnscope_core::format::results::sanitised;
 use qnnscope_core::model::{Affine, DataType, Role, Samples, Shape, Storage, TensorInfo};
 
 use crate::compile::{SeenGraph, SeenScales, SeenTensor};
@@ -130,11 +131,6 @@ impl TryFrom<&SeenTensor> for Port {
     }
 }
 
-/// A name as QNN's tools spell it in files, and in a graph that they compose.
-pub(crate) fn plain(name: &str) -> String {
-    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-}
-
 /// Finds a port by its name, or by a name that QNN would spell as its own.
 pub(crate) struct Names<'a>(BTreeMap<&'a str, usize>);
 
@@ -146,7 +142,7 @@ impl<'a> Names<'a> {
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<usize> {
-        self.0.get(name).or_else(|| self.0.get(plain(name).as_str())).copied().ok_or_else(|| {
+        self.0.get(name).or_else(|| self.0.get(sanitised(name).to_string().as_str())).copied().ok_or_else(|| {
             let some: Vec<&str> = self.0.keys().take(8).copied().collect();
             Error::BadInput(format!("the graph has no tensor {name} to use here; it has {}", some.join(", ")))
         })

@@ -148,6 +148,20 @@ impl Sums {
         }
     }
 
+    /// Pearson's correlation, which is blind to a wrong scale and to a wrong offset; 0 where either side
+    /// is constant.
+    pub fn correlation(&self) -> f64 {
+        /// The sums are only this exact, so a smaller share of them is rounding and not variance.
+        const PRECISION: f64 = 1e-6;
+        let count = self.count as f64;
+        let reference_spread = self.reference_squared - self.reference * self.reference / count;
+        let device_spread = self.device_squared - self.device * self.device / count;
+        let shared_spread = self.product - self.reference * self.device / count;
+        let both_vary =
+            reference_spread > PRECISION * self.reference_squared && device_spread > PRECISION * self.device_squared;
+        if both_vary { shared_spread / sqrt(reference_spread * device_spread) } else { 0.0 }
+    }
+
     pub(super) fn has_no_score(&self) -> bool {
         self.count == 0 && self.non_finite > 0
     }

@@ -4,3 +4,4 @@ pub mod input_list;
 pub mod model;
 pub mod npy;
 pub mod profile;
+pub mod results;

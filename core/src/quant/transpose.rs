@@ -1,6 +1,6 @@
 use crate::kernel::{self, Matrix};
 use crate::limits::MAX_RANK;
-use crate::model::Storage;
+use crate::model::{Permutation, Storage};
 use crate::{Error, Result};
 
 /// One dimension of a box of elements. Strides are in elements.
@@ -51,15 +51,28 @@ impl Transpose {
     /// Dimension `i` of the target is dimension `permutation[i]` of the source, whose shape is given.
     pub fn new(shape: &[u32], permutation: &[usize]) -> Result<Self> {
         crate::limits::at_most(shape.len(), MAX_RANK, "the rank of a tensor")?;
-        if permutation.len() != shape.len() || !(0..shape.len()).all(|axis| permutation.contains(&axis)) {
-            return Err(Error::Invalid { what: "a permutation must name each dimension once" });
+        if permutation.len() != shape.len() {
+            return Err(Permutation::INVALID);
         }
-        let product = shape.iter().try_fold(1usize, |product, &dim| product.checked_mul(dim.max(1) as usize));
-        product.ok_or(Error::TooLarge { what: "the size of a tensor", limit: usize::MAX })?;
-        Ok(Self::packed(permutation.iter().rev().map(|&axis| {
+        Self::with(shape, &Permutation::new(permutation.iter().copied())?)
+    }
+
+    /// As [`Self::new`], for a [`Permutation`].
+    pub fn with(shape: &[u32], permutation: &Permutation) -> Result<Self> {
+        if permutation.rank() != shape.len() {
+            return Err(Permutation::INVALID);
+        }
+        // Once the whole product fits, no stride can overflow.
+        let size = shape.iter().try_fold(1usize, |size, &dim| size.checked_mul(dim.max(1) as usize));
+        if size.is_none() {
+            return Err(Error::TooLarge { what: "the size of a tensor", limit: usize::MAX });
+        }
+        let length_and_stride = |axis: usize| {
             let mut dims = shape.iter().skip(axis).map(|&dim| dim as usize);
-            (dims.next().unwrap_or(1), dims.product())
-        })))
+            let len = dims.next().unwrap_or(1);
+            (len, dims.product())
+        };
+        Ok(Self::packed(permutation.axes().rev().map(length_and_stride)))
     }
 
     /// From each axis's length and source stride, in the target's order, innermost first.

@@ -1,7 +1,9 @@
 //! Quantizing, transposing and comparing, and through them every kernel.
 
+use qnnscope_core::Result;
 use qnnscope_core::compare::{self, Details, Metric, Sums};
 use qnnscope_core::evidence::{Channel, Evidence, Floor, Grid, Histogram, Outliers};
+use qnnscope_core::layout::{self, Basis, Choice, Clues, Order};
 use qnnscope_core::quant::{self, Channels, Quantizer, Tile, Tiles, Transpose, torch};
 
 use crate::unknown::{any, drain, print, prove};
@@ -30,6 +32,7 @@ pub fn all() {
         print(torch::tensor_name(any(), any(), any()));
 
         Transpose::new(any(), any());
+        Transpose::with(any(), any());
         Transpose::is_identity(any());
         Transpose::elements(any());
         Transpose::apply(any(), any(), any(), any());
@@ -44,6 +47,7 @@ pub fn all() {
         Sums::add(any(), any(), any());
         Sums::merge(any(), any());
         Sums::metric(any(), any());
+        Sums::correlation(any());
         Details::after(any(), any());
         Details::add(any(), any(), any(), any());
         Details::end_sample(any());
@@ -63,5 +67,15 @@ pub fn all() {
         Grid::new(any(), any());
         Histogram::new(any(), any());
         Outliers::find(any());
+
+        Order::moves_elements(any());
+        Order::reference_shape(any());
+        Order::transpose(any());
+        Order::undo(any(), any(), any());
+        print(any::<Order>());
+        Clues::stated_order(any());
+        Basis::is_measured(any());
+        Choice::among_usual(any(), any::<fn(&Order) -> Result<Sums>>());
+        layout::settle(any(), any::<fn(usize, &Order) -> Result<Sums>>());
     }
 }

@@ -1,12 +1,15 @@
 //! The types that every reader speaks, with errors and limits.
 
+use core::fmt::Display;
+
 use qnnscope_core::Error;
+use qnnscope_core::format::results::{self, Stem};
 use qnnscope_core::limits::{self, Budget};
 use qnnscope_core::model::{
-    Affine, Batch, DataType, Event, EventKind, Role, Samples, Shape, Soc, Storage, Unit, Value, Version,
+    Affine, Batch, DataType, Event, EventKind, Permutation, Role, Samples, Shape, Soc, Storage, Unit, Value, Version,
 };
 
-use crate::unknown::{any, print, prove};
+use crate::unknown::{any, drain, print, prove};
 
 pub fn all() {
     prove! {
@@ -30,6 +33,28 @@ pub fn all() {
         Shape::new(any::<&[u32]>().iter().copied());
         Shape::elements(any());
         print(any::<Shape>());
+
+        Permutation::new(any::<&[usize]>().iter().copied());
+        Permutation::identity(any());
+        Permutation::to_channels_last(any());
+        Permutation::to_channels_first(any());
+        drain(Permutation::between(any(), any()));
+        Permutation::likeliest_between(any(), any());
+        Permutation::evident_between(any(), any());
+        Permutation::rank(any());
+        drain(Permutation::axes(any()));
+        Permutation::moved_axis(any(), any());
+        Permutation::inverse(any());
+        Permutation::apply(any(), any());
+        Permutation::is_identity(any());
+        print(any::<Permutation>());
+
+        print(results::folder_name(any()));
+        results::sample_number(any());
+        print(results::file_name(Stem::new(any()), any()));
+        results::split_native(any());
+        print(results::sanitised(any()));
+        results::make_distinct(any(), any::<fn(&dyn Display) -> usize>());
 
         Samples::new(any(), any(), any());
         Samples::from_f32(any());
