@@ -4,38 +4,39 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use clap::Parser;
+use qnnscope_analysis::load::{self, Input};
+use qnnscope_analysis::model::Holds;
 
 use crate::command::Command;
-use crate::load::{self, Holds, Input};
+use crate::disk::disk;
 
 /// Whether the file is recognised as `kind`, a variant of `load::Kind`, and its reader accepts it.
 /// Most damaged files stop here, which is much quicker than a whole command.
 pub fn reads_as(kind: &str, path: &Path) -> bool {
-    let input = Input::open(path).ok().filter(|input| format!("{:?}", input.kind) == kind);
+    let input = Input::open(disk(), path).ok().filter(|input| format!("{:?}", input.kind) == kind);
     input.is_some_and(|input| match input.kind.holds() {
         Holds::Graph => load::model::read(&input).is_ok(),
         Holds::Events => load::profile::read(&input).is_ok(),
-        Holds::Samples => load::samples::Stored::open(path).is_ok(),
+        Holds::Samples => qnnscope_analysis::model::samples::Stored::open(disk(), path).is_ok(),
         Holds::Other => true,
     })
 }
 
 /// Reads an input list, and matches its lines to a graph with two inputs.
 pub fn input_list(path: &Path) {
-    drop(load::run::InputList::open(path).and_then(|list| list.ordered(&["x", "mask"])));
+    drop(load::InputList::open(disk(), path).and_then(|list| list.ordered(&["x", "mask"])));
 }
 
 /// Reads an HTP config, and asks of it what a run does.
 pub fn htp_config(path: &Path) {
-    if let Ok(config) = Input::open(path).and_then(|input| load::run::htp_config::read(&input)) {
-        let options: Vec<_> = config.graphs.iter().map(|graph| graph.options()).collect();
-        std::hint::black_box((options, config.unused_keys().count(), config.wants_shared_buffers()));
+    if let Ok(config) = Input::open(disk(), path).and_then(|input| load::htp_config::read(&input)) {
+        std::hint::black_box((config.unused_keys().count(), config.wants_shared_buffers()));
     }
 }
 
 /// Reads a suite and lays out its sweeps. Nothing is run, and no device is asked.
 pub fn suite(path: &Path) {
-    drop(load::run::suite::Suite::open(path));
+    drop(crate::device::suite::Suite::open(path));
 }
 
 /// Runs a command in this process. It may refuse its files, but its flags must be right.

@@ -1,20 +1,14 @@
-//! The `qnnscope` program. Its interface is the command line; programs link `qnnscope-core`.
+//! The `qnnscope` program. Its interface is the command line; programs link `qnnscope-analysis`.
 
-mod analysis;
 mod command;
-#[cfg(test)]
-mod cut_files;
 mod device;
-mod error;
+mod disk;
+mod exit;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod graph;
 mod interrupt;
-mod load;
 mod onnx_runtime;
-mod progress;
-mod render;
-mod text;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -24,8 +18,8 @@ use clap::Parser;
 #[doc(hidden)]
 pub fn main() -> ExitCode {
     let exit = command::Command::parse().run().unwrap_or_else(|error| {
-        render::print_error(&error);
-        error.exit()
+        terminal::print_error(&error);
+        exit::Exit::of(&error)
     });
     ExitCode::from(exit as u8)
 }

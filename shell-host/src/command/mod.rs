@@ -2,14 +2,18 @@
 
 mod accuracy;
 mod convert;
+mod graph_files;
 mod log;
 mod model;
+mod output;
 mod picture;
 mod running;
 mod speed;
 mod values;
 
-use crate::error::{Exit, Result};
+use qnnscope_analysis::error::Result;
+
+use crate::exit::Exit;
 
 /// Why a model on Qualcomm's Hexagon NPU is slow, where it goes wrong, and why it will not load.
 #[derive(clap::Parser)]
@@ -58,7 +62,7 @@ fn completions(shell: clap_complete::Shell) -> Result<Exit> {
         .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned());
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut shown, "qnnscope", &mut script);
-    crate::render::printed(std::io::Write::write_all(&mut std::io::stdout(), &script))?;
+    crate::terminal::printed(std::io::Write::write_all(&mut std::io::stdout(), &script))?;
     Ok(Exit::Done)
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+
 use super::child;
-use crate::error::{Error, InFile, Result};
 
 /// For a command that moves no data. Starting adb's server takes a few seconds.
 const BRIEF: Duration = Duration::from_secs(60);

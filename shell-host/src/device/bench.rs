@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use foldhash::HashSet;
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::{Input, InputList, capture};
+use qnnscope_analysis::model::graph::names::sanitise;
 use qnnscope_runner::{Job, Profiling};
 
 use super::compile::Build;
 use super::program::Choice;
 use super::recording::Timings;
 use super::{Access, Device, Program, Recorded};
-use crate::error::{Error, Result};
-use crate::graph::names::sanitise;
-use crate::load::run::InputList;
-use crate::load::run::suite::{Model, Point, Suite, Target};
-use crate::load::{Input, capture};
-use crate::progress;
+use crate::device::suite::{Model, Point, Suite, Target};
+use crate::disk::disk;
+use crate::terminal;
 
 /// One model in one variant on one device.
 pub(crate) struct Cell<'a> {
@@ -43,7 +43,7 @@ impl<'a> Bench<'a> {
     pub(crate) fn measure(&self) -> Vec<Cell<'a>> {
         let Suite { devices, models, points, timing, .. } = self.suite;
         let bar =
-            progress::bar("Measuring", (devices.len() * models.len() * points.len()) as u64 * u64::from(timing.rounds));
+            terminal::bar("Measuring", (devices.len() * models.len() * points.len()) as u64 * u64::from(timing.rounds));
         let (bar, in_use) = (&bar, &Mutex::default());
         std::thread::scope(|scope| {
             let workers: Vec<_> = devices
@@ -130,7 +130,7 @@ impl<'a> Bench<'a> {
         }
         let mut job = program.job();
         if let Some(list) = &model.input_list {
-            job.inputs = program.samples(&InputList::open(&self.suite.folder.join(list))?, false)?;
+            job.inputs = program.samples(&InputList::open(disk(), &self.suite.folder.join(list))?, false)?;
         }
         job.settings.profiling = Profiling::Off;
         job.settings.perf_profile = variant.perf_profile.unwrap_or(job.settings.perf_profile);
@@ -183,6 +183,6 @@ impl Cell<'_> {
 /// `None` for one that is missing or cut off.
 fn read_burst(path: &Path) -> Option<Recorded> {
     let mut timings = Timings::default();
-    let about = capture::replay(&Input::open(path).ok()?, &mut timings).ok()?;
+    let about = capture::replay(&Input::open(disk(), path).ok()?, &mut timings).ok()?;
     (!about.partial).then(|| timings.recorded(about))
 }

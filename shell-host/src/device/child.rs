@@ -6,7 +6,8 @@ use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
+use qnnscope_analysis::error::{Error, Result};
+
 use crate::interrupt;
 
 /// A log's cause stands near its start, and a verbose log may have no end.

@@ -3,20 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::Input;
+use qnnscope_analysis::model::graph::names::{sanitise, undecorated};
+use qnnscope_analysis::text::listed;
 use qnnscope_core::model::Soc;
 use qnnscope_runner::compile::{GraphOptions, Recipe, SeenGraph};
 use qnnscope_runner::{Profiling, Settings, Span, process};
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
-use super::scratch::Scratch;
 use super::{Backend, Libraries, child, failure, graph_json, local};
-use crate::error::{Error, InFile, Result};
-use crate::graph::names::{sanitise, undecorated};
-use crate::load::{Bytes, Input};
-use crate::progress;
-use crate::render::{WholeFile, print_note, write_whole};
-use crate::text::listed;
+use crate::disk::{Scratch, WholeFile, disk, write_whole};
+use crate::terminal::{self, print_note};
 
 const BINARY_FILE: &str = "context.bin";
 const SUMMARY_FILE: &str = "summary.json";
@@ -78,13 +77,13 @@ impl Compiler {
         let scratch = Scratch::new()?;
         let request = Request { dlc: super::whole(&scratch.write("model.dlc", dlc)?)?, build, timeout: self.timeout };
         let request_file = scratch.write("request.json", &*serde_json::to_vec(&request).in_file(scratch.path())?)?;
-        let _spinner = progress::spinner("Compiling");
+        let _spinner = terminal::spinner("Compiling");
         let mut command = local::this_program("__compile", &request.build.settings.backend)?;
         let (_, ended) = child::output(command.arg(request_file), Duration::MAX)?;
         if !ended.succeeded() {
             return Err(failure::explain(&ended.stderr, ended.status));
         }
-        let graphs: Vec<CompiledGraph> = Input::open(&scratch.path().join(SUMMARY_FILE))?.json()?;
+        let graphs: Vec<CompiledGraph> = Input::open(disk(), &scratch.path().join(SUMMARY_FILE))?.json()?;
         request.build.check_against(&graphs)?;
         Ok(Compiled { scratch, graphs })
     }
@@ -155,7 +154,7 @@ impl Compiled {
         let sources = (0..self.graphs.len()).map(|index| self.scratch.path().join(graph_file(index)));
         let copy = |(from, to): (PathBuf, &Path)| {
             let mut file = WholeFile::create(to)?;
-            std::io::Write::write_all(&mut file, &Bytes::open(&from).in_file(&from)?).in_file(to).map(|()| file)
+            std::io::Write::write_all(&mut file, &crate::disk::map(&from).in_file(&from)?).in_file(to).map(|()| file)
         };
         let files: Vec<WholeFile> = sources
             .zip(graphs.iter().map(PathBuf::as_path))
@@ -173,7 +172,7 @@ fn graph_file(index: usize) -> String {
 
 /// The child's side: writes its results beside the request.
 pub(crate) fn serve(request_file: &Path) -> Result<()> {
-    let Request { dlc, build, timeout } = Input::open(request_file)?.json()?;
+    let Request { dlc, build, timeout } = Input::open(disk(), request_file)?.json()?;
     let _stdout = process::supervise(timeout).map_err(super::from_runner)?;
     let (settings, tap) = (build.settings.clone(), Box::new(build.tap_test()?));
     let recipe = Recipe { tap, options: Box::new(move |graph| build.options_for(graph)) };

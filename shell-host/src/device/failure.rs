@@ -2,11 +2,10 @@
 
 use std::process::ExitStatus;
 
+use qnnscope_analysis::error::Error;
+use qnnscope_analysis::log::diagnose;
+use qnnscope_analysis::text::listed;
 use qnnscope_runner::process::PREFIX;
-
-use crate::analysis::log::diagnose;
-use crate::error::Error;
-use crate::text::listed;
 
 const LINES_SHOWN: usize = 6;
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, Result};
+
 use super::child;
-use crate::error::{Error, Result};
 
 const INSTALL: &str =
     "Run `pip install onnxruntime-qnn==2.7.0`, or point --qnn-lib, QNN_LIB_DIR or QNN_SDK_ROOT at it.";

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::results::sample_folders;
 use qnnscope_runner::Job;
 
 use super::recording::{Recorded, Recording};
-use super::scratch::Scratch;
 use super::{Libraries, Program};
-use crate::error::{Error, InFile, Result};
-use crate::load::results::sample_folders;
+use crate::disk::{Scratch, disk};
 
 /// No x86 machine has an NPU, so there the HTP backend is the vendor's emulator.
 pub(crate) const IS_EMULATOR: bool = cfg!(target_arch = "x86_64");
@@ -34,7 +34,7 @@ pub(super) fn run(
 }
 
 pub(super) fn move_results(from: &Path, to: &Path) -> Result<()> {
-    sample_folders(from)
+    sample_folders(disk(), from)
         .iter()
         .try_for_each(|result| std::fs::rename(result, to.join(result.file_name().unwrap_or_default())).in_file(to))
 }

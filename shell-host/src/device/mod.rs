@@ -15,26 +15,27 @@ mod phone_libraries;
 pub(crate) mod program;
 mod recording;
 mod remote;
-pub(crate) mod scratch;
+pub(crate) mod suite;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::results::sample_folders;
 use qnnscope_core::capture::key;
 use qnnscope_core::model::Soc;
 use qnnscope_runner::{Job, Span};
-
-pub(crate) use libraries::{Backend, Libraries, python_package};
-pub(crate) use local::IS_EMULATOR;
-pub(crate) use program::Program;
-pub(crate) use recording::Recorded;
 
 use self::adb::Adb;
 use self::compile::Compiler;
 use self::phone::{Phone, PhoneArgs};
 use self::recording::Recording;
-use crate::error::{Error, InFile, Result};
-use crate::load::results::sample_folders;
+use crate::disk::disk;
+
+pub(crate) use libraries::{Backend, Libraries, python_package};
+pub(crate) use local::IS_EMULATOR;
+pub(crate) use program::Program;
+pub(crate) use recording::Recorded;
 
 pub(crate) const LOCAL: &str = "local";
 pub(crate) const CAPTURE_FILE: &str = "capture.qsc";
@@ -156,7 +157,7 @@ fn whole(path: &Path) -> Result<Span> {
 
 /// Results of an earlier run must not pass for this one's. Nobody else's are removed.
 fn clear_results(folder: &Path, job: &Job) -> Result<()> {
-    let earlier = sample_folders(folder);
+    let earlier = sample_folders(disk(), folder);
     let Some(real_folder) = folder.canonicalize().ok().filter(|_| !earlier.is_empty()) else { return Ok(()) };
     let refuse = |why| Err(Error::file(folder, why).next("Choose another --output-dir, or empty this one."));
     if ![CAPTURE_FILE, "execution_metadata.yaml"].iter().any(|mark| folder.join(mark).exists()) {
@@ -177,7 +178,7 @@ pub(crate) fn seconds(text: &str) -> std::result::Result<Duration, &'static str>
 }
 
 pub(crate) fn soc(text: &str) -> std::result::Result<&'static Soc, String> {
-    let known = || crate::text::listed(Soc::all().iter().map(|soc| soc.part), usize::MAX);
+    let known = || qnnscope_analysis::text::listed(Soc::all().iter().map(|soc| soc.part), usize::MAX);
     Soc::find(text)
         .ok_or_else(|| format!("give a part number, a name such as \"8 Gen 3\", or QNN's id; known are {}", known()))
 }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::{InputList, files_below, model};
 use qnnscope_core::model::{DataType, Soc};
 use qnnscope_runner::Span;
 use serde_json::json;
@@ -13,13 +15,9 @@ use super::libraries::{SDK_TARGETS, sdk_root};
 use super::phone::Phone;
 use super::program::{Choice, contexts_for};
 use super::remote::among_libraries;
-use super::scratch::Scratch;
 use super::{Device, Program, child, failure};
-use crate::error::{Error, InFile, Result};
-use crate::load::run::InputList;
-use crate::load::{Bytes, files_below, model};
-use crate::progress;
-use crate::render::{print_note, write_whole};
+use crate::disk::{Scratch, disk, write_whole};
+use crate::terminal::{self, print_note};
 
 const PROFILING: [&str; 4] = ["--profiling_level", "detailed", "--profiling_option", "optrace"];
 const EXTENSIONS_LIBRARY: &str = "libQnnHtpNetRunExtensions.so";
@@ -49,7 +47,7 @@ impl Device {
             .as_ref()
             .ok_or_else(|| Error::usage("an optrace needs a device behind adb").next("Add --device."))?;
         let soc = choice.soc.or(self.soc()).ok_or_else(|| phone.unknown_soc().next("Name it with --soc."))?;
-        let (tools, model) = (Tools { sdk, phone, soc, timeout: self.access.timeout }, model::open(path)?);
+        let (tools, model) = (Tools { sdk, phone, soc, timeout: self.access.timeout }, model::open(disk(), path)?);
         let binaries =
             contexts_for(&model, Some(soc)).into_iter().filter_map(|context| Some((context.bytes.as_ref()?, false)));
         let parts: Vec<_> = model.dlcs().map(|dlc| (dlc, true)).chain(binaries).collect();
@@ -58,7 +56,7 @@ impl Device {
         }
         let mut written = Vec::new();
         for (index, (bytes, is_dlc)) in parts.into_iter().enumerate() {
-            let (scratch, _spinner) = (Scratch::new()?, progress::spinner(format!("Tracing part {index}")));
+            let (scratch, _spinner) = (Scratch::new()?, terminal::spinner(format!("Tracing part {index}")));
             let binary =
                 if is_dlc { tools.generate(bytes, &scratch)? } else { scratch.write("model.bin", &**bytes)? };
             let program = Program::open(&binary, self, &Choice::default())?;
@@ -66,7 +64,7 @@ impl Device {
             tools.run(&program, list.filter(|_| index == 0), &scratch)?;
             for (made, ending) in tools.view(&schematic, &scratch)? {
                 let (to, content) =
-                    (folder.join(format!("optrace_{index}{ending}")), Bytes::open(&made).in_file(&made)?);
+                    (folder.join(format!("optrace_{index}{ending}")), crate::disk::map(&made).in_file(&made)?);
                 write_whole(&to, |out| out.write_all(&content))?;
                 written.push(to);
             }
@@ -183,7 +181,7 @@ fn schematic(folder: &Path, program: &Program) -> Result<PathBuf> {
         std::path::absolute(folder.join(".")).in_file(folder)?,
         format!("{}_schematic.bin", program.graph.as_deref().unwrap_or("")),
     );
-    let mut all = files_below(&folder, 0, &|_| false)?;
+    let mut all = files_below(disk(), &folder, 0, &|_| false)?;
     all.retain(|path| path.to_string_lossy().ends_with("_schematic.bin"));
     all.iter().find(|path| path.ends_with(&name)).or(all.first().filter(|_| all.len() == 1)).cloned().ok_or_else(|| {
         Error::file(&folder, format_args!("there is no {name} here"))
@@ -202,7 +200,7 @@ fn first_sample(program: &Program, list: Option<(&InputList, bool)>, scratch: &S
         return Ok((files.into_iter().map(|file| file.span).collect(), is_native));
     }
     print_note("This part is traced on inputs of zeros.");
-    let zeros = |(index, tensor): (usize, &crate::graph::Tensor)| {
+    let zeros = |(index, tensor): (usize, &qnnscope_analysis::model::graph::Tensor)| {
         let elements = tensor.shape.and_then(|shape| shape.elements()).unwrap_or(0);
         let bytes = elements.saturating_mul(size_of::<f32>() as u64).min(u32::MAX.into());
         super::whole(&scratch.write(&format!("{index}.raw"), std::io::Read::take(std::io::repeat(0), bytes))?)

@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::model::Context;
+use qnnscope_analysis::text::listed;
 use qnnscope_core::model::{Soc, Version};
 use qnnscope_runner::{Job, Span};
 
@@ -10,12 +13,9 @@ use super::child::MOST_LOG_BYTES;
 use super::phone_libraries::{self, Source};
 use super::recording::{Recorded, Recording};
 use super::remote::{Remote, Workspace, among_libraries};
-use super::scratch::Scratch;
 use super::{Access, Backend, Program, local};
-use crate::error::{Error, Result};
-use crate::load::model::Context;
-use crate::progress;
-use crate::text::listed;
+use crate::disk::Scratch;
+use crate::terminal;
 
 /// Stands for the only device that is attached.
 const ANY: &str = "adb";
@@ -238,7 +238,7 @@ fn send(
 }
 
 fn pull_results(workspace: &Workspace<'_>, folder: &Path) -> Result<()> {
-    let (_spinner, scratch) = (progress::spinner("Pulling the results"), Scratch::inside(folder)?);
+    let (_spinner, scratch) = (terminal::spinner("Pulling the results"), Scratch::inside(folder)?);
     workspace.remote.adb.pull(&format!("{}/results", workspace.path), scratch.path())?;
     local::move_results(&scratch.path().join("results"), folder)
 }

@@ -3,14 +3,13 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{Error, InFile, Result};
 use qnnscope_core::model::Version;
 
 use super::libraries::sdk_root;
 use super::local::sdk_skel_folders;
-use super::scratch::Scratch;
 use super::{Backend, Libraries};
-use crate::error::{Error, InFile, Result};
-use crate::load::Bytes;
+use crate::disk::Scratch;
 
 const RUNNER_FILE: &str = "qnnscope-runner-android";
 const HOW_TO_GET: &str = "The x86 wheel has no libraries for a phone. Set QNN_SDK_ROOT to Qualcomm's SDK, or download \
@@ -109,10 +108,11 @@ impl Source {
 fn is_for(library: &Path, machine: &str) -> bool {
     const MACHINE_AT: usize = 18;
     let wanted = if machine == "x86_64" { 62 } else { 183 };
-    Bytes::open(library).is_ok_and(|bytes| !bytes.starts_with(b"\x7fELF") || bytes.get(MACHINE_AT) == Some(&wanted))
+    crate::disk::map(library)
+        .is_ok_and(|bytes| !bytes.starts_with(b"\x7fELF") || bytes.get(MACHINE_AT) == Some(&wanted))
 }
 
 /// The SDK release that a library's strings name.
 pub(super) fn version(library: &Path) -> Option<Version> {
-    Version::parse(&crate::load::model::shipped::build_of(&Bytes::open(library).ok()?)?)
+    Version::parse(&qnnscope_analysis::load::shipment::build_of(&crate::disk::map(library).ok()?)?)
 }

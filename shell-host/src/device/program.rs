@@ -3,21 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use qnnscope_core::model::{Role, Soc};
+use qnnscope_analysis::bytes::Bytes;
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::{InputList, model};
+use qnnscope_analysis::model::graph::Tensor;
+use qnnscope_analysis::model::graph::names::Index;
+use qnnscope_analysis::model::results::{Results, Side};
+use qnnscope_analysis::model::{Context, Kind, Model};
+use qnnscope_analysis::text::{counted, listed};
+use qnnscope_core::format::npy;
+use qnnscope_core::model::{DataType, Role, Soc};
 use qnnscope_runner::{Job, Span, TensorFile};
 
 use super::compile::{Build, Compiled};
-use super::scratch::Scratch;
 use super::{Backend, Device};
-use crate::error::{Error, Result};
-use crate::graph::Tensor;
-use crate::graph::names::Index;
-use crate::load::model::{self, Context, Model};
-use crate::load::results::{Results, Side};
-use crate::load::run::{InputList, tensor_file};
-use crate::load::{Bytes, Kind};
-use crate::render::print_note;
-use crate::text::{counted, listed};
+use crate::disk::{Scratch, disk};
+use crate::terminal::print_note;
 
 /// What the user may say about how to get from a file to a graph.
 #[derive(Debug, Clone, Default)]
@@ -56,7 +57,7 @@ struct Placed {
 impl Placed {
     /// They are copied if they are not aligned, or came from a side file or a compressed member.
     fn new(bytes: &Bytes, path: &Path) -> Result<Self> {
-        let (start, file) = (bytes.position(), path.is_file().then(|| Bytes::open(path).ok()).flatten());
+        let (start, file) = (bytes.position(), path.is_file().then(|| crate::disk::map(path).ok()).flatten());
         if start.is_multiple_of(16) && file.is_some_and(|file| file.get(start..start + bytes.len()) == Some(bytes)) {
             return Ok(Self {
                 span: Span { path: path.to_owned(), start: start as u64, len: bytes.len() as u64 },
@@ -71,7 +72,7 @@ impl Placed {
 impl Program {
     /// Takes a context binary, a DLC, or any container of them. For the HTP, a DLC is compiled here.
     pub(crate) fn open(path: &Path, device: &Device, choice: &Choice) -> Result<Self> {
-        let model = model::open(path)?;
+        let model = model::open(disk(), path)?;
         if model.contexts.iter().any(|context| context.bytes.is_some()) {
             return Self::of_binary(&model, choice.soc.or(device.soc()), choice);
         }
@@ -80,7 +81,7 @@ impl Program {
             return Self::of_dlc(&model, dlc, &choice);
         }
         let compiled = device.compiler(choice.soc)?.compile(dlc, &choice.build)?;
-        let program = Self::of_binary(&model::open(&compiled.binary())?, None, &choice)?;
+        let program = Self::of_binary(&model::open(disk(), &compiled.binary())?, None, &choice)?;
         Ok(Self { name: file_name(path), compiled: Some(compiled), ..program })
     }
 
@@ -103,7 +104,8 @@ impl Program {
     }
 
     fn of_dlc(model: &Model, dlc: &Bytes, choice: &Choice) -> Result<Self> {
-        let graphs = model::read(&crate::load::Input::from_bytes(&model.path, dlc.clone())?)?.graphs;
+        let graphs =
+            model::read(&qnnscope_analysis::load::Input::from_bytes(disk(), &model.path, dlc.clone())?)?.graphs;
         let names: Vec<&str> = graphs.iter().map(|graph| graph.name.as_str()).collect();
         let graph = &graphs[chosen(&names, choice.graph.as_deref(), model)?];
         let with_role = |role| graph.tensors.iter().filter(|tensor| tensor.role == role).cloned().collect();
@@ -151,7 +153,7 @@ impl Program {
 
     /// For [`Job::references`]: each sample's files in `folder` that match an input or an output.
     pub(crate) fn references(&self, folder: &Path, samples: usize) -> Result<Vec<Vec<TensorFile>>> {
-        let results = Results::open(folder, Side::Reference, None)?;
+        let results = Results::open(disk(), folder, Side::Reference, None)?;
         let index = Index::new(results.tensors.iter().map(|series| &series.name).zip(0..));
         let mut references = vec![Vec::new(); samples];
         for tensor in self.inputs.iter().chain(&self.outputs) {
@@ -206,7 +208,8 @@ pub(crate) fn chosen_dlc<'m>(model: &'m Model, choice: &Choice) -> Result<(&'m B
         [dlc] => Ok((dlc, choice.clone())),
         ref dlcs => {
             let first_graph = |dlc: &&Bytes| {
-                let inner = model::read(&crate::load::Input::from_bytes(&model.path, (*dlc).clone())?)?;
+                let inner =
+                    model::read(&qnnscope_analysis::load::Input::from_bytes(disk(), &model.path, (*dlc).clone())?)?;
                 Ok(inner.graphs.into_iter().next().map(|graph| graph.name).unwrap_or_default())
             };
             let names: Vec<String> = dlcs.iter().map(first_graph).collect::<Result<_>>()?;
@@ -242,4 +245,20 @@ pub(super) fn nothing_to_run(model: &Model) -> Error {
         Kind::Onnx => "`qnnscope debug` takes a quantized ONNX model, and `qnnscope reference` runs one on the CPU.",
         _ => "Give the compiled model, or its DLC. `qnnscope inspect` shows what this file holds.",
     })
+}
+
+/// A `.npy` file says what it holds. A raw one holds float32, or with `native` the tensor's own type.
+fn tensor_file(name: &str, path: &Path, native: bool) -> Result<TensorFile> {
+    let bytes = crate::disk::map(path).in_file(path)?;
+    let (mut start, mut data_type) = (0, (!native).then_some(DataType::F32));
+    if bytes.starts_with(npy::MAGIC) {
+        let header = npy::Header::parse(&bytes).in_file(path)?;
+        if header.fortran_order || header.big_endian {
+            return Err(Error::file(path, "the array is in Fortran order, or big-endian")
+                .next("Save `np.ascontiguousarray(x, dtype=np.float32)` instead."));
+        }
+        (start, data_type) = (header.data_start, Some(header.data_type));
+    }
+    let span = Span { path: path.to_owned(), start: start as u64, len: bytes.len().saturating_sub(start) as u64 };
+    Ok(TensorFile::new(Some(name.to_owned()), span, data_type.map(|data_type| data_type.0)))
 }

@@ -7,18 +7,17 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::model::About;
+use qnnscope_analysis::text::counted;
 use qnnscope_core::capture::{Reader, Record};
 use qnnscope_core::model::{Batch, Clock, Event, EventSink, Phase, Value};
 use qnnscope_core::run::LATENCY_LABEL;
 use qnnscope_runner::{Job, LogLevel, process};
 
-use super::scratch::Scratch;
 use super::{Program, child, failure};
-use crate::error::{Error, InFile, Result};
-use crate::load::capture::About;
-use crate::progress;
-use crate::render::{print_note, write_whole};
-use crate::text::counted;
+use crate::disk::{Scratch, write_whole};
+use crate::terminal::{self, print_note};
 
 /// A run that ended well.
 pub(crate) struct Recorded {
@@ -101,7 +100,7 @@ impl Recording {
         const GRACE: Duration = Duration::from_secs(10);
         let folder = self.path.with_file_name("");
         let mut file = std::fs::create_dir_all(folder).and_then(|()| File::create(&self.path)).in_file(&self.path)?;
-        let bar = self.expected_runs.map_or_else(ProgressBar::hidden, |runs| progress::bar("Running", runs));
+        let bar = self.expected_runs.map_or_else(ProgressBar::hidden, |runs| terminal::bar("Running", runs));
         child::stream(command, self.timeout.saturating_add(self.cool_down).saturating_add(GRACE), |chunk| {
             file.write_all(chunk).in_file(&self.path)?;
             self.read(chunk).map_err(|error| self.not_a_capture(error))?;

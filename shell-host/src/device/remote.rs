@@ -6,14 +6,15 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::text;
 use qnnscope_runner::{Span, TensorFile};
 
 use super::adb::{Adb, quoted};
 use super::child;
-use super::scratch::Scratch;
-use crate::error::{InFile, Result};
+use crate::disk::Scratch;
 use crate::interrupt::{self, Cleanup};
-use crate::{progress, text};
+use crate::terminal;
 
 pub(super) struct Remote {
     pub(super) adb: Adb,
@@ -100,7 +101,7 @@ impl Workspace<'_> {
     }
 
     pub(super) fn push(&self, span: &Span, name: &str, folder: &str) -> Result<()> {
-        let _spinner = progress::spinner(format!("Pushing {name} ({})", text::bytes(span.len)));
+        let _spinner = terminal::spinner(format!("Pushing {name} ({})", text::bytes(span.len)));
         let whole = if super::whole(&span.path)? == *span {
             span.path.clone()
         } else {

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ort::session::Session;
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::{Input, files_below};
+use qnnscope_analysis::model::Kind;
 
 use super::{Dimension, start};
 use crate::device::{self, child};
-use crate::error::{Error, Result};
-use crate::load::{Input, Kind, files_below};
-use crate::progress;
+use crate::disk::disk;
+use crate::terminal;
 
 const PROVIDER: &str = "QNNExecutionProvider";
 
@@ -37,7 +39,7 @@ pub(crate) fn dlcs_of(
         return Err(Error::runtime(format_args!("{} has no QNN provider for ONNX Runtime", qnn_folder.display()))
             .next("Run `pip install onnxruntime-qnn` and use its folder for --qnn-lib, or give a DLC."));
     }
-    let _spinner = progress::spinner("Converting the quantized model");
+    let _spinner = terminal::spinner("Converting the quantized model");
     let mut command = device::local::this_program("__dump-dlcs", &provider)?;
     command.args([library, qnn_folder, model, into]).arg("--");
     command.args(dimensions.iter().map(|dimension| format!("{}={}", dimension.name, dimension.size)));
@@ -45,8 +47,10 @@ pub(crate) fn dlcs_of(
     if !ended.succeeded() {
         return Err(device::failure::explain(&ended.stderr, ended.status));
     }
-    let files: Vec<Input> =
-        files_below(into, 0, &|_| false)?.iter().map(|path| Input::open(path)).collect::<Result<_>>()?;
+    let files: Vec<Input> = files_below(disk(), into, 0, &|_| false)?
+        .iter()
+        .map(|path| Input::open(disk(), path))
+        .collect::<Result<_>>()?;
     if files.iter().all(|file| file.kind != Kind::Dlc) {
         return Err(Error::file(model, "QNN took none of its operators, so all of it would run on the CPU")
             .next("Check that it is quantized for QNN (get_qnn_qdq_config), and that its shapes are fixed."));

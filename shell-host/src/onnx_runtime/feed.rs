@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::model::samples::{Order, Stored, walk};
+use qnnscope_analysis::model::{Dim, Port};
+use qnnscope_analysis::text::{grouped, listed};
 use qnnscope_core::model::{DataType, Samples, Shape};
 
-use crate::error::{Error, InFile, Result};
-use crate::load::model::{Dim, Port};
-use crate::load::samples::{Order, Stored, walk};
-use crate::text::{grouped, listed};
+use crate::disk::disk;
 
 /// The size of a dimension that the model only names.
 #[derive(Debug, Clone)]
@@ -58,7 +59,7 @@ impl Feeding {
         let data_type = port.data_type.ok_or_else(|| {
             Error::usage(format_args!("the input {} has a type that cannot be fed from a file", port.name))
         })?;
-        let mut stored = Stored::open(path)?;
+        let mut stored = Stored::open(disk(), path)?;
         if self.use_native_input_files && !stored.has_header {
             stored.data_type = data_type;
         }

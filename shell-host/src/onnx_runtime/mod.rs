@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use ort::environment::Environment;
 use ort::logging::LogLevel;
+use qnnscope_analysis::error::{Error, Result};
+
+use crate::device::python_package;
 
 pub(crate) use dlc::{DumpDlcs, dlcs_of};
 pub(crate) use feed::{Dimension, Feeding};
 pub(crate) use reference::{Layer, Reference, write_reference};
-
-use crate::device::python_package;
-use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct Library {

@@ -6,19 +6,18 @@ use foldhash::HashMap;
 use ort::session::Session;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::{DynTensor, DynTensorValueType, TensorElementType as Element, ValueType};
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::{Input, InputList, model};
+use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::model::graph::names::{FileNames, undecorated};
+use qnnscope_analysis::model::graph::{Graph, TensorId};
 use qnnscope_core::model::{DataType, Role, Samples, Shape};
 use qnnscope_core::quant::dequantize;
 
 use super::feed::{Fed, Feeding, Sizes};
 use super::{Dimension, refusal, start};
-use crate::error::{Error, InFile, Result};
-use crate::graph::names::{FileNames, undecorated};
-use crate::graph::{Graph, TensorId};
-use crate::load::model;
-use crate::load::run::InputList;
-use crate::load::{Input, Kind};
-use crate::progress;
-use crate::render::{ResultTree, write_whole};
+use crate::disk::{ResultTree, write_whole};
+use crate::terminal;
 
 const TYPES: &[(DataType, Element)] = &[
     (DataType::F32, Element::Float32),
@@ -91,7 +90,7 @@ pub(crate) fn write_reference(
     let mut writer =
         Writer { folder: tree.path(), names: FileNames::default(), layers: Vec::new(), by_name: HashMap::default() };
     let mut first_sizes = None;
-    let bar = progress::bar("Running the reference", samples.len() as u64);
+    let bar = terminal::bar("Running the reference", samples.len() as u64);
     for (sample, files) in bar.wrap_iter(samples.iter().enumerate()) {
         let (mut sizes, mut feeds): (Sizes, _) = (feeding.sizes(), Vec::new());
         for (port, path) in ports.iter().zip(files) {
@@ -157,7 +156,7 @@ fn exposed_layers(graph: &Graph) -> Vec<(TensorId, String)> {
 fn open<'a>(
     environment: &ort::environment::Environment,
     input: &Input,
-    exposed: impl Iterator<Item = &'a crate::graph::Tensor>,
+    exposed: impl Iterator<Item = &'a qnnscope_analysis::model::graph::Tensor>,
 ) -> ort::Result<Session> {
     // Protobuf merges a repeated message, so outputs appended in a second graph join the first one's.
     const GRAPH: u8 = 7;

@@ -1,9 +1,8 @@
 //! `--check`: whether a comparison passes.
 
+use qnnscope_analysis::accuracy::{Cause, Comparison, Record};
+use qnnscope_analysis::text::{counted, listed, significant};
 use qnnscope_core::compare::Metric;
-
-use crate::analysis::accuracy::{Cause, Comparison, Record};
-use crate::text::{counted, listed, significant};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Threshold {

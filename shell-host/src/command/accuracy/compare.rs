@@ -1,16 +1,20 @@
 use std::path::PathBuf;
 
+use qnnscope_analysis::accuracy::{self, Options, Stated, Subject};
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::{Input, model};
+use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::model::results::{Results, Side};
 use qnnscope_core::model::{Affine, DataType, Shape};
 
 use super::flags::Scoring;
 use super::outcome::{Form, Outcome};
-use crate::analysis::accuracy::{self, Options, Stated, Subject};
+use crate::command::graph_files::GraphFiles;
+use crate::command::output::Output;
 use crate::command::values::{parse_data_type, parse_scale, parse_shape};
-use crate::error::{Error, Exit, Result};
-use crate::load::model::{self, GraphFiles};
-use crate::load::results::{Results, Side};
-use crate::load::{Input, Kind};
-use crate::render::{Output, print_note};
+use crate::disk::disk;
+use crate::exit::Exit;
+use crate::terminal::print_note;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -69,21 +73,18 @@ impl Compare {
             scale.map(|scale| Affine { scale, offset: offset.or(zero_point.map(i32::saturating_neg)).unwrap_or(0) });
         let stated = Stated { data_type: dtype, encoding, shape, tensor, reference_type: reference_dtype };
         let options = Options { stated, ..self.scoring.options(&self.output) };
-        let subject =
-            Subject::new(self.graph.paths.iter().map(|path| Ok(model::open(path)?.graphs)).collect::<Result<_>>()?);
+        let subject = Subject::new(
+            self.graph.paths.iter().map(|path| Ok(model::open(disk(), path)?.graphs)).collect::<Result<_>>()?,
+        );
         let device = self.device.as_ref().unwrap_or(&self.reference);
         let capture = Some(device)
             .filter(|path| path.is_file())
-            .and_then(|path| Input::open(path).ok())
+            .and_then(|path| Input::open(disk(), path).ok())
             .filter(|input| input.kind == Kind::Capture);
-        let scored = capture
-            .as_ref()
-            .map(|capture| accuracy::compare_scores(capture, &subject, &options))
-            .transpose()?
-            .flatten();
+        let scored = capture.as_ref().map(|capture| compare_scores(capture, &subject, &options)).transpose()?.flatten();
         // A capture without scores stands for the tensors that its run saved beside it.
         let tensors = if capture.is_some() { device.with_file_name(".") } else { device.clone() };
-        let open = |path, side| Results::open(path, side, self.debug_buffer.as_deref());
+        let open = |path, side| Results::open(disk(), path, side, self.debug_buffer.as_deref());
         let comparison = match scored {
             Some(comparison) => comparison,
             None => {
@@ -116,4 +117,13 @@ impl Compare {
         };
         outcome.show(Form::Comparison, &self.scoring, &self.output, None)
     }
+}
+
+pub(super) fn compare_scores(
+    capture: &Input,
+    subject: &Subject,
+    options: &Options,
+) -> Result<Option<accuracy::Comparison>> {
+    let (scores, is_cut) = qnnscope_analysis::load::capture::scores(capture)?;
+    Ok(accuracy::compare_scores(&scores, is_cut, subject, options))
 }

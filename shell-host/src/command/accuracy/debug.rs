@@ -1,24 +1,23 @@
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::accuracy::{self, Subject};
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::{self, Input, InputList, model};
+use qnnscope_analysis::model::graph::Graph;
+use qnnscope_analysis::model::results::{Results, Side};
+use qnnscope_analysis::model::{Kind, Model, Work};
+use qnnscope_analysis::speed;
+use qnnscope_analysis::text::{counted, listed};
 use qnnscope_core::model::Soc;
 
 use super::outcome::Outcome;
 use super::reference::CpuRun;
 use super::report::Reporting;
 use super::tapping::Tapping;
-use crate::analysis::accuracy::{self, Subject};
-use crate::analysis::speed;
-use crate::device::scratch::Scratch;
 use crate::device::{self, DeviceArgs};
-use crate::error::{Error, Exit, Result};
-use crate::graph::Graph;
-use crate::load::model::{self, Model, Work};
-use crate::load::results::{Results, Side};
-use crate::load::run::InputList;
-use crate::load::{self, Input, Kind};
+use crate::disk::{ResultTree, Scratch, disk, write_whole};
+use crate::exit::Exit;
 use crate::onnx_runtime::{Reference, dlcs_of, write_reference};
-use crate::render::{ResultTree, write_whole};
-use crate::text::{counted, listed};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -47,8 +46,11 @@ pub(crate) struct Debug {
 impl Debug {
     pub(super) fn run(self) -> Result<Exit> {
         let CpuRun { input_list, output_dir: folder, feeding, library } = &self.cpu_run;
-        let (float, quantized, list) =
-            (Input::open(&self.float)?, Input::open(&self.quantized)?, InputList::open(input_list)?);
+        let (float, quantized, list) = (
+            Input::open(disk(), &self.float)?,
+            Input::open(disk(), &self.quantized)?,
+            InputList::open(disk(), input_list)?,
+        );
         let quantized_model = model::read(&quantized)?;
         if quantized_model.dlcs().next().is_none()
             && (quantized.kind != Kind::Onnx || !quantized_model.contexts.is_empty())
@@ -106,7 +108,7 @@ impl Debug {
     }
 
     fn compare(&self, folder: &Path, subject: Subject) -> Result<Outcome> {
-        let open = |name, side| Results::open(&folder.join(name), side, None);
+        let open = |name, side| Results::open(disk(), &folder.join(name), side, None);
         let comparison = accuracy::compare(
             open("reference", Side::Reference)?,
             open("device", Side::Device)?,

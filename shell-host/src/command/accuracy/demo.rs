@@ -1,10 +1,12 @@
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::survey::Survey;
+
 use super::report::Reporting;
-use crate::error::{Error, Exit, InFile, Result};
-use crate::load::survey::Survey;
-use crate::render::WholeSet;
+use crate::disk::{WholeSet, disk};
+use crate::exit::Exit;
 
 /// Made by `scripts/make_demo.py`.
 const RUN: &[u8] = include_bytes!("../../../demo/run.zip");
@@ -34,7 +36,7 @@ impl Demo {
         };
         let folder = self.folder.map_or_else(temporary, Ok)?;
         unpack(&folder)?;
-        let mut outcome = self.reporting.analyse(&folder, Survey::of(&folder)?, Vec::new(), None)?;
+        let mut outcome = self.reporting.analyse(&folder, Survey::of(disk(), &folder)?, Vec::new(), None)?;
         outcome.title = "Demo".into();
         outcome.notes.push(ABOUT.into());
         self.reporting.show(&folder, &outcome)

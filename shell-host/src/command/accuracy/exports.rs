@@ -3,15 +3,16 @@
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use qnnscope_analysis::accuracy::{Comparison, Status};
+use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::model::graph::Graph;
+use qnnscope_analysis::model::graph::names::{FileNames, undecorated};
+use qnnscope_analysis::model::samples::Walk;
+use qnnscope_analysis::report::{Cell, Format, Report, Table};
 use qnnscope_core::model::Samples;
 use qnnscope_core::quant::dequantize;
 
-use crate::analysis::accuracy::{Comparison, Status};
-use crate::error::{InFile, Result};
-use crate::graph::Graph;
-use crate::graph::names::{FileNames, undecorated};
-use crate::load::samples::Walk;
-use crate::render::{Cell, Format, Report, Table, WholeFile, WholeSet};
+use crate::disk::{WholeFile, WholeSet};
 
 /// A row for each compared node, under ExecuTorch's column names.
 pub(super) fn write_nodes(comparison: &Comparison, graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {

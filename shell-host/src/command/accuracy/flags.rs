@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use qnnscope_analysis::accuracy::Options;
+use qnnscope_analysis::report::Format;
 use qnnscope_core::compare::{Metric, Tolerance};
 
 use super::check::{Check, Threshold, parse_metric};
-use crate::analysis::accuracy::Options;
-use crate::render::{Format, Output};
+use crate::command::output::Output;
+use crate::disk::disk;
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Scoring")]
@@ -56,6 +58,7 @@ impl Scoring {
             simulated: self.simulated,
             details: self.extra_metrics().iter().any(|metric| metric.needs_details()).then_some(tolerance),
             histograms: output.wants(Format::Html),
+            watcher: disk().watcher().clone(),
             ..Options::default()
         }
     }

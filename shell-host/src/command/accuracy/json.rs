@@ -1,12 +1,11 @@
 //! A comparison as scripts read it.
 
 use indexmap::IndexMap;
+use qnnscope_analysis::accuracy::{Cause, Comparison, Finding, Record, Status, Unmatched};
+use qnnscope_analysis::model::graph::Origin;
+use qnnscope_analysis::report::Real;
 use qnnscope_core::compare::Metric;
 use serde::Serialize;
-
-use crate::analysis::accuracy::{Cause, Comparison, Finding, Record, Status, Unmatched};
-use crate::graph::Origin;
-use crate::render::Real;
 
 #[derive(Serialize)]
 pub(super) struct ComparisonJson<'a> {

@@ -13,7 +13,9 @@ mod report;
 mod rows;
 mod tapping;
 
-use crate::error::{Exit, Result};
+use qnnscope_analysis::error::Result;
+
+use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

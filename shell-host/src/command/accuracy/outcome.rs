@@ -3,19 +3,22 @@
 use std::io;
 use std::path::Path;
 
+use qnnscope_analysis::accuracy::{Comparison, Finding, Subject, overrides};
+use qnnscope_analysis::error::Result;
+use qnnscope_analysis::model::results::Side;
+use qnnscope_analysis::report::page::{self, Page};
+use qnnscope_analysis::report::{Format, Report, Table, Tone};
+use qnnscope_analysis::speed::Profile;
+use qnnscope_analysis::text::counted;
 use serde::Serialize;
 
 use super::exports;
 use super::flags::Scoring;
 use super::json::ComparisonJson;
 use super::rows::Rows;
-use crate::analysis::accuracy::{Comparison, Finding, Subject, overrides};
-use crate::analysis::speed::Profile;
-use crate::error::{Exit, Result};
-use crate::load::results::Side;
-use crate::render::page::{self, Page};
-use crate::render::{Format, Output, Report, Table, Tone, write_whole};
-use crate::text::counted;
+use crate::command::output::Output;
+use crate::disk::write_whole;
+use crate::exit::Exit;
 
 #[derive(Default)]
 pub(super) struct Outcome {

@@ -1,11 +1,14 @@
 use std::path::PathBuf;
 
-use crate::error::{Exit, Result};
-use crate::load::Input;
-use crate::load::run::InputList;
+use qnnscope_analysis::error::Result;
+use qnnscope_analysis::load::{Input, InputList};
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::text::counted;
+
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 use crate::onnx_runtime::{Feeding, Library, write_reference};
-use crate::render::{Cell, Output, Report, Table, Tone};
-use crate::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -39,7 +42,7 @@ pub(super) struct CpuRun {
 impl ReferenceArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let CpuRun { input_list, output_dir, feeding, library } = &self.cpu_run;
-        let (model, list) = (Input::open(&self.model)?, InputList::open(input_list)?);
+        let (model, list) = (Input::open(disk(), &self.model)?, InputList::open(disk(), input_list)?);
         let reference = write_reference(|| library.locate(None), &model, feeding, &list, output_dir)?;
         let mut report = Report::new(serde_json::json!({"samples": reference.samples, "tensors": reference.layers}));
         let (tensors, samples) = (counted(reference.layers.len(), "tensor"), counted(reference.samples, "sample"));

@@ -1,18 +1,22 @@
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::accuracy::{self, Options, Subject};
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::survey::Survey;
+use qnnscope_analysis::load::{self, Input, model};
+use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::model::graph::names::Index;
+use qnnscope_analysis::model::results::{Results, Side};
+use qnnscope_analysis::report::Format;
+use qnnscope_analysis::speed;
 use qnnscope_core::model::Role;
 
 use super::flags::Scoring;
 use super::outcome::{Form, Outcome};
-use crate::analysis::accuracy::{self, Options, Subject};
-use crate::analysis::speed;
-use crate::error::{Error, Exit, Result};
-use crate::graph::names::Index;
-use crate::load::model::{self, GraphFiles};
-use crate::load::results::{Results, Side};
-use crate::load::survey::Survey;
-use crate::load::{self, Input, Kind};
-use crate::render::{Format, Output};
+use crate::command::graph_files::GraphFiles;
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  qnnscope report run/\n  qnnscope report run/ -o layers.xlsx -o fix.encodings")]
@@ -49,10 +53,13 @@ pub(super) struct Reporting {
 
 impl ReportArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let mut survey = Survey::of(&self.folder)?;
-        let named = self.graph.paths.iter().map(|path| Ok(model::open(path)?.graphs)).collect::<Result<_>>()?;
+        let mut survey = Survey::of(disk(), &self.folder)?;
+        let named = self.graph.paths.iter().map(|path| Ok(model::open(disk(), path)?.graphs)).collect::<Result<_>>()?;
         let tensors = self.reference.zip(self.device).map(|(reference, device)| {
-            Ok((Results::open(&reference, Side::Reference, None)?, Results::open(&device, Side::Device, None)?))
+            Ok((
+                Results::open(disk(), &reference, Side::Reference, None)?,
+                Results::open(disk(), &device, Side::Device, None)?,
+            ))
         });
         survey.models.retain(|input| {
             !self.graph.paths.iter().any(|path| path.canonicalize().ok() == input.path.canonicalize().ok())
@@ -78,7 +85,7 @@ impl Reporting {
         &self,
         folder: &Path,
         survey: Survey,
-        mut graphs: Vec<Vec<crate::graph::Graph>>,
+        mut graphs: Vec<Vec<qnnscope_analysis::model::graph::Graph>>,
         tensors: Option<(Results, Results)>,
     ) -> Result<Outcome> {
         let mut failed = survey.unreadable.clone();
@@ -93,7 +100,8 @@ impl Reporting {
             tensors.map_or_else(|| survey.tensors(|name| inputs.closest(name).is_some()), |named| Ok(Some(named)))?;
         let comparison =
             tensors.map(|(reference, device)| accuracy::compare(reference, device, &subject, &self.options(folder)));
-        let from_capture = |input: &Input| accuracy::compare_scores(input, &subject, &self.options(folder)).transpose();
+        let from_capture =
+            |input: &Input| super::compare::compare_scores(input, &subject, &self.options(folder)).transpose();
         let comparison = comparison
             .or_else(|| survey.profiles.iter().filter(|input| input.kind == Kind::Capture).find_map(from_capture));
         let comparison = comparison.and_then(|comparison| comparison.map_err(|error| failed.push(error)).ok());

@@ -1,12 +1,11 @@
 //! Joins each operator's cost with the error of the tensor that it computes.
 
+use qnnscope_analysis::accuracy::{Comparison, Record, Status};
+use qnnscope_analysis::model::graph::names::Index;
+use qnnscope_analysis::model::graph::{Encoding, Graph, OpId};
+use qnnscope_analysis::report::{Cell, Real, Table, Tone, page};
+use qnnscope_analysis::speed::{OpCost, Profile};
 use qnnscope_core::compare::Metric;
-
-use crate::analysis::accuracy::{Comparison, Record, Status};
-use crate::analysis::speed::{OpCost, Profile};
-use crate::graph::names::Index;
-use crate::graph::{Encoding, Graph, OpId};
-use crate::render::{Cell, Real, Table, Tone, page};
 
 /// A terminal shows every row of a table up to this long.
 const SHORT_TABLE: usize = 40;

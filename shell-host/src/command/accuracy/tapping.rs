@@ -2,6 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::{Input, files_below, model};
+use qnnscope_analysis::model::graph::names::Index;
+use qnnscope_analysis::model::graph::{Graph, Tensor};
+use qnnscope_analysis::text::{counted, listed};
 use qnnscope_core::model::{Role, Shape, Soc, Storage};
 use qnnscope_core::quant::Transpose;
 use qnnscope_runner::Outputs;
@@ -9,13 +14,8 @@ use qnnscope_runner::Outputs;
 use crate::device::compile::Build;
 use crate::device::program::Choice;
 use crate::device::{CAPTURE_FILE, Device, Program};
-use crate::error::{Error, Exit, InFile, Result};
-use crate::graph::names::Index;
-use crate::graph::{Graph, Tensor};
-use crate::load::{Bytes, Input, files_below, model};
+use crate::disk::{ResultTree, disk, write_whole};
 use crate::onnx_runtime::{Layer, Reference};
-use crate::render::{ResultTree, write_whole};
-use crate::text::{counted, listed};
 
 pub(super) struct Tapping<'a> {
     device: &'a Device,
@@ -77,7 +77,7 @@ impl<'a> Tapping<'a> {
         let inputs: Vec<(String, Vec<PathBuf>)> =
             plain.inputs.iter().map(|input| Ok((input.name.clone(), self.files_for(input)?))).collect::<Result<_>>()?;
         let untapped = self.run(&plain, &inputs)?;
-        let mut pending = self.batches_of(&model::open(dlc)?.graphs);
+        let mut pending = self.batches_of(&model::open(disk(), dlc)?.graphs);
         while let Some(taps) = pending.pop() {
             match self.compile(dlc, taps.clone()).and_then(|program| self.run(&program, &inputs)) {
                 Ok(tapped) => {
@@ -86,7 +86,7 @@ impl<'a> Tapping<'a> {
                     self.batches += 1;
                 }
                 // The untapped graph ran, so it is the taps that did not fit.
-                Err(error) if error.exit() == Exit::RuntimeFailed && taps.len() > 1 => {
+                Err(error) if error.is_runtime_failure() && taps.len() > 1 => {
                     pending.extend(taps.chunks(taps.len().div_ceil(2)).map(<[_]>::to_vec))
                 }
                 Err(error) => return Err(error),
@@ -95,7 +95,7 @@ impl<'a> Tapping<'a> {
         // The outputs that count are those of the binary that would ship.
         self.tree.absorb(&untapped)?;
         self.partitions += 1;
-        Input::open(&untapped.join(CAPTURE_FILE)).map(Some)
+        Input::open(disk(), &untapped.join(CAPTURE_FILE)).map(Some)
     }
 
     fn layer_of(&self, name: &str) -> Option<&'a Layer> {
@@ -157,7 +157,7 @@ impl<'a> Tapping<'a> {
         let permuted = |(sample, source): (usize, PathBuf)| {
             let Some(transpose) = &transpose else { return Ok(source) };
             let (values, target) = (
-                Bytes::open(&source).in_file(&source)?,
+                crate::disk::map(&source).in_file(&source)?,
                 self.scratch.join(format!("inputs_{}_{sample}", self.runs)).join(&layer.file),
             );
             let mut moved = vec![0; values.len()];
@@ -182,11 +182,12 @@ impl<'a> Tapping<'a> {
     }
 
     fn note_changes(&mut self, untapped: &Path, tapped: &Path) -> Result<()> {
-        for file in
-            files_below(untapped, 1, &|_| false)?.iter().filter(|file| crate::load::results::is_tensor_file(file))
+        for file in files_below(disk(), untapped, 1, &|_| false)?
+            .iter()
+            .filter(|file| qnnscope_analysis::load::results::is_tensor_file(file))
         {
             let twin = tapped.join(file.strip_prefix(untapped).unwrap_or(file));
-            if *Bytes::open(file).in_file(file)? != *Bytes::open(&twin).in_file(&twin)? {
+            if *crate::disk::map(file).in_file(file)? != *crate::disk::map(&twin).in_file(&twin)? {
                 self.changed.insert(
                     file.file_stem().unwrap_or_default().to_string_lossy().trim_end_matches("_native").to_owned(),
                 );

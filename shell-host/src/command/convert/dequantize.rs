@@ -1,12 +1,13 @@
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::report::{Report, Tone};
+use qnnscope_analysis::text::counted;
 use qnnscope_core::model::{DataType, Samples};
 use qnnscope_core::quant::Rounding;
 use serde_json::json;
 
 use super::files::{CHUNK, Files, settle_shape};
 use super::flags::EncodingFlags;
-use crate::error::{Error, Result};
-use crate::render::{Output, Report, Tone};
-use crate::text::counted;
+use crate::command::output::Output;
 
 /// Turn a file of quantized codes, f16 or bf16 into f32
 #[derive(clap::Args)]

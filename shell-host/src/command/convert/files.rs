@@ -3,14 +3,15 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::load::Input;
+use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::model::samples::{Buffer, Reader, Stored};
 use qnnscope_core::format::npy;
 use qnnscope_core::model::{DataType, Samples, Shape};
 
-use crate::error::{Error, InFile, Result};
-use crate::load::samples::{Buffer, Reader, Stored};
-use crate::load::{Input, Kind};
-use crate::progress;
-use crate::render::WholeFile;
+use crate::disk::{WholeFile, disk};
+use crate::terminal;
 
 /// Elements converted at a time.
 pub(super) const CHUNK: usize = 64 << 10;
@@ -29,7 +30,7 @@ impl Files {
     pub(super) fn open(&self) -> Result<Stored> {
         // Any bytes can be a tensor, so only kinds with a long signature are turned away.
         if self.input.is_file() {
-            let input = Input::open(&self.input)?;
+            let input = Input::open(disk(), &self.input)?;
             if matches!(
                 input.kind,
                 Kind::ContextBinary
@@ -44,7 +45,7 @@ impl Files {
                 return Err(input.wrong_kind("a tensor"));
             }
         }
-        Stored::open(&self.input)
+        Stored::open(disk(), &self.input)
     }
 
     /// Writes what `convert` makes of each chunk, as elements of `data_type`. Returns their number.
@@ -59,7 +60,7 @@ impl Files {
         if self.to.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
             file.write_all(&npy_header(&self.to, data_type, source.shape, elements)?).in_file(&self.to)?;
         }
-        let bar = progress::bar("Converting", elements);
+        let bar = terminal::bar("Converting", elements);
         for first in (0..elements as usize).step_by(CHUNK) {
             let chunk = reader.read(first..(first + CHUNK).min(elements as usize), &mut buffer)?;
             convert(first as u64, chunk, &mut |bytes| file.write_all(bytes).in_file(&self.to))?;

@@ -1,14 +1,14 @@
 //! What the user says about the codes: by flags, by a graph's tensor, or by both.
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::model::graph::names::Index;
+use qnnscope_analysis::model::graph::{Encoding, Graph, Tensor};
+use qnnscope_analysis::text::{counted, listed};
 use qnnscope_core::model::{Affine, DataType, Shape};
 
 use super::scheme::Scheme;
+use crate::command::graph_files::GraphFiles;
 use crate::command::values::{parse_data_type, parse_scale, parse_shape};
-use crate::error::{Error, Result};
-use crate::graph::names::Index;
-use crate::graph::{Encoding, Graph, Tensor};
-use crate::load::model::GraphFiles;
-use crate::text::{counted, listed};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Encoding")]

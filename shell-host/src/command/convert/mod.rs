@@ -7,7 +7,9 @@ mod quantize;
 mod scheme;
 mod turns;
 
-use crate::error::{Exit, Result};
+use qnnscope_analysis::error::Result;
+
+use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

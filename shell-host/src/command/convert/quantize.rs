@@ -1,3 +1,6 @@
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::report::{Real, Report, Tone};
+use qnnscope_analysis::text::{counted, significant};
 use qnnscope_core::compare::{Metric, Sums};
 use qnnscope_core::model::Samples;
 use qnnscope_core::quant::{self, Rounding};
@@ -6,9 +9,7 @@ use serde_json::json;
 use super::files::{CHUNK, Files, settle_shape};
 use super::flags::EncodingFlags;
 use super::scheme::Scheme;
-use crate::error::{Error, InFile, Result};
-use crate::render::{Output, Real, Report, Tone};
-use crate::text::{counted, significant};
+use crate::command::output::Output;
 
 /// Turn a file of floats into quantized codes, f16 or bf16
 #[derive(clap::Args)]

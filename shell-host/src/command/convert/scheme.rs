@@ -1,11 +1,11 @@
 //! How one tensor's codes stand for real values, whatever the kind of its encoding.
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::model::graph::Encoding;
 use qnnscope_core::model::{Affine, DataType, Samples, Shape, Storage};
 use qnnscope_core::quant::{self, Quantizer, Rounding};
 
 use super::turns::{Bands, ChannelAxis, Turns};
-use crate::error::{Error, Result};
-use crate::graph::Encoding;
 
 pub(super) struct Scheme {
     pub(super) data_type: DataType,

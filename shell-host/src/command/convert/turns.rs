@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::text::{counted, grouped};
 use qnnscope_core::model::{Affine, Shape};
 use qnnscope_core::quant::Channels;
-
-use crate::error::{Error, Result};
-use crate::text::{counted, grouped};
 
 /// Encodings that take turns, each for `run` elements.
 pub(super) struct Turns {

@@ -1,13 +1,17 @@
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::load::{Input, model};
+use qnnscope_analysis::log::{self, Diagnosis, Target};
+use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::text::{counted, listed, shortened};
 use qnnscope_core::model::{Soc, Version};
 
-use crate::analysis::log::{self, Diagnosis, Target};
 use crate::command::model::inspect;
-use crate::error::{Exit, InFile, Result};
-use crate::load::{Bytes, Input, Kind, model};
-use crate::render::{Cell, Output, Report, Table, Tone};
-use crate::text::{counted, listed, shortened};
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 
 const WANTED: &str = "a log of console output";
 /// ONNX Runtime lists every refused node on one line.
@@ -44,7 +48,7 @@ impl Explain {
             return Err(input.wrong_kind(WANTED));
         }
         if let Some(path) = &self.model {
-            match model::open(path) {
+            match model::open(disk(), path) {
                 Ok(model) => {
                     diagnosis.consult(&model, Target { soc: self.soc, runtime: self.runtime }.or_stated_in(&text))
                 }
@@ -59,10 +63,10 @@ impl Explain {
 
 fn open(path: &Path) -> Result<Input> {
     if path != Path::new("-") {
-        return Input::open(path);
+        return Input::open(disk(), path);
     }
     let name = Path::new("standard input");
-    Input::from_bytes(name, Bytes::from_pipe(std::io::stdin().lock()).in_file(name)?)
+    Input::from_bytes(disk(), name, crate::disk::read_pipe(std::io::stdin().lock()).in_file(name)?)
 }
 
 fn report(diagnosis: &Diagnosis) -> Report<'static> {

@@ -2,7 +2,9 @@
 
 mod explain;
 
-use crate::error::{Exit, Result};
+use qnnscope_analysis::error::Result;
+
+use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

@@ -1,13 +1,18 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use qnnscope_analysis::audit::{Finding, Risk, audit};
+use qnnscope_analysis::error::Result;
+use qnnscope_analysis::load::model;
+use qnnscope_analysis::model::Model;
+use qnnscope_analysis::model::graph::{self, Graph};
+use qnnscope_analysis::report::{Report, Table, Tone};
+use qnnscope_analysis::text::{counted, listed};
 
-use crate::analysis::model::audit::{Finding, Risk, audit};
-use crate::error::{Exit, Result};
-use crate::graph::{self, Graph};
-use crate::load::model::{self, GraphFiles, Model};
-use crate::render::{Output, Report, Table, Tone};
-use crate::text::{counted, listed};
+use crate::command::graph_files::GraphFiles;
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 
 /// Find risky encodings and costly structure, before any run
 #[derive(clap::Args)]
@@ -30,7 +35,7 @@ const SHOWN: usize = 5;
 impl Audit {
     pub(super) fn run(self) -> Result<Exit> {
         let paths = std::iter::once(&self.file).chain(&self.graph.paths);
-        let mut models: Vec<Model> = paths.map(|path| model::open(path)).collect::<Result<_>>()?;
+        let mut models: Vec<Model> = paths.map(|path| model::open(disk(), path)).collect::<Result<_>>()?;
         let graphs = graph::merge(models.iter_mut().map(|model| std::mem::take(&mut model.graphs)).collect());
         let findings = audit(&models, &graphs);
         self.output.emit(&report(&findings, &graphs))?;

@@ -1,12 +1,16 @@
 use std::path::PathBuf;
 
+use qnnscope_analysis::bytes::Bytes;
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::model;
+use qnnscope_analysis::model::{Context, Kind, Model, PayloadKind};
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::text::{counted, listed};
 use serde::Serialize;
 
-use crate::error::{Error, Exit, Result};
-use crate::load::model::{self, Context, Model, PayloadKind};
-use crate::load::{Bytes, Kind};
-use crate::render::{Cell, Output, Report, Table, Tone, WholeSet};
-use crate::text::{counted, listed};
+use crate::command::output::Output;
+use crate::disk::{WholeSet, disk};
+use crate::exit::Exit;
 
 /// Write out the context binaries or DLCs inside a container
 #[derive(clap::Args)]
@@ -31,7 +35,7 @@ struct Part {
 
 impl Extract {
     pub(super) fn run(self) -> Result<Exit> {
-        let model = model::open(&self.file)?;
+        let model = model::open(disk(), &self.file)?;
         let (mut parts, mut files) = (Vec::new(), WholeSet::default());
         for (index, (ending, bytes, contexts)) in contents(&model)?.into_iter().enumerate() {
             let path = self.to.join(format!("context_{index}.{ending}"));

@@ -4,7 +4,9 @@ mod audit;
 mod extract;
 pub(super) mod inspect;
 
-use crate::error::{Exit, Result};
+use qnnscope_analysis::error::Result;
+
+use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

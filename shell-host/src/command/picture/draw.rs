@@ -1,15 +1,19 @@
 use std::path::{Path, PathBuf};
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::{self, model};
+use qnnscope_analysis::model::graph::{Encoding, Graph, Level};
+use qnnscope_analysis::model::recording::Source;
+use qnnscope_analysis::report::draw::{Colouring, Mark, Marks, Picture, Place, View};
+use qnnscope_analysis::report::{Format, Report, Tone};
+use qnnscope_analysis::speed;
+use qnnscope_analysis::text::{counted, listed};
+
 use super::workbook;
-use crate::analysis::speed;
-use crate::error::{Error, Exit, Result};
-use crate::graph::{Encoding, Graph, Level};
-use crate::load;
-use crate::load::model::{self, GraphFiles};
-use crate::load::profile::Source;
-use crate::render::draw::{Colouring, Mark, Marks, Picture, Place, View};
-use crate::render::{Format, Output, Report, Tone};
-use crate::text::{counted, listed};
+use crate::command::graph_files::GraphFiles;
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  qnnscope draw model.dlc -o graph.svg -o encodings.xlsx\n  \
@@ -38,7 +42,7 @@ pub(crate) struct Draw {
 
 impl Draw {
     pub(super) fn run(self) -> Result<Exit> {
-        let graphs = model::graphs(&[std::slice::from_ref(&self.path), &self.more.paths].concat())?;
+        let graphs = model::graphs(disk(), &[std::slice::from_ref(&self.path), &self.more.paths].concat())?;
         if !self.output.has_files() {
             return Err(Error::usage("there is no file to draw into").next("Add -o graph.svg, .dot or .xlsx."));
         }
@@ -97,7 +101,7 @@ impl Draw {
 
 /// Each operator's share, and what a reader must know about those figures.
 fn costs(path: &Path, graphs: &[Graph]) -> Result<(Marks, Vec<String>)> {
-    let profile = speed::analyse(&[load::profile::open(path)?], graphs, None)?;
+    let profile = speed::analyse(&[load::profile::open(disk(), path)?], graphs, None)?;
     let mut marks = Marks::default();
     for op in profile.graphs.iter().flat_map(|graph| &graph.ops) {
         if let Some(place) = op.graph_op {

@@ -3,7 +3,9 @@
 mod draw;
 mod workbook;
 
-use crate::error::{Exit, Result};
+use qnnscope_analysis::error::Result;
+
+use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

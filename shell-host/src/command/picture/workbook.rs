@@ -1,9 +1,8 @@
 //! Every tensor's encoding, in the form of the workbook that ExecuTorch's DrawGraph writes.
 
+use qnnscope_analysis::model::graph::{Encoding, Graph, Tensor};
+use qnnscope_analysis::report::{Cell, Table};
 use qnnscope_core::model::{Affine, Role};
-
-use crate::graph::{Encoding, Graph, Tensor};
-use crate::render::{Cell, Table};
 
 const COLUMNS: [&str; 3] = ["name", "scale", "offset"];
 /// As many as always fit in a cell. A tensor with more goes on in the next row.

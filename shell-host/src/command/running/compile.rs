@@ -1,16 +1,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::model;
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::text::{bytes, counted, listed};
 use serde_json::json;
 
 use super::options::ModelOptions;
+use crate::command::output::Output;
 use crate::device::compile::Compiler;
 use crate::device::program::chosen_dlc;
 use crate::device::{self, Backend, Libraries};
-use crate::error::{Error, Exit, Result};
-use crate::load::model;
-use crate::render::{Cell, Output, Report, Table, Tone};
-use crate::text::{bytes, counted, listed};
+use crate::disk::disk;
+use crate::exit::Exit;
 
 /// Compile a DLC to a context binary for one chip
 #[derive(clap::Args)]
@@ -34,7 +37,7 @@ pub(crate) struct Compile {
 
 impl Compile {
     pub(super) fn run(self) -> Result<Exit> {
-        let source = model::open(&self.model)?;
+        let source = model::open(disk(), &self.model)?;
         if source.dlcs().next().is_none() && !source.contexts.is_empty() {
             return Err(Error::file(&self.model, "this is compiled already, and holds no DLC")
                 .next("Give the DLC that it was made from; `qnnscope run` takes this file as it is."));
@@ -50,7 +53,7 @@ impl Compile {
         let compiled = compiler.compile(dlc, &choice.build)?;
         let graph_files = compiled.save(&self.to)?;
 
-        let binary = model::open(&self.to)?;
+        let binary = model::open(disk(), &self.to)?;
         let built = || binary.contexts.iter().flat_map(|context| &context.graphs);
         let mut report =
             Report::new(json!({"binary": self.to.to_string_lossy(), "soc": soc.part, "graphs": compiled.graphs,

@@ -1,10 +1,12 @@
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
 use serde::Serialize;
 
+use crate::command::output::Output;
 use crate::device::adb::{Adb, Attached};
 use crate::device::phone::Phone;
 use crate::device::{Access, IS_EMULATOR, LOCAL};
-use crate::error::{Error, Exit, Result};
-use crate::render::{Cell, Output, Report, Table, Tone};
+use crate::exit::Exit;
 
 /// List where models can run, with each device's chip and what it lacks
 #[derive(clap::Args)]

@@ -8,10 +8,11 @@ mod run;
 
 use std::path::PathBuf;
 
+use qnnscope_analysis::error::Result;
 use qnnscope_runner::process;
 
 use crate::device;
-use crate::error::{Exit, Result};
+use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

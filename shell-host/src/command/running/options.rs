@@ -2,6 +2,10 @@
 
 use std::path::PathBuf;
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::htp_config;
+use qnnscope_analysis::model::htp_config::{GraphBlock, HtpConfig};
+use qnnscope_analysis::text::listed;
 use qnnscope_core::model::Soc;
 use qnnscope_runner::compile::GraphOptions;
 use qnnscope_runner::{LogLevel, OpPackage};
@@ -9,10 +13,8 @@ use qnnscope_runner::{LogLevel, OpPackage};
 use crate::device::compile::Build;
 use crate::device::program::Choice;
 use crate::device::{self, Backend};
-use crate::error::{Error, Result};
-use crate::load::run::htp_config::{self, HtpConfig};
-use crate::render::print_note;
-use crate::text::listed;
+use crate::disk::disk;
+use crate::terminal::print_note;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -51,7 +53,8 @@ pub(super) struct ModelOptions {
 
 impl ModelOptions {
     pub(super) fn config(&self) -> Result<HtpConfig> {
-        let config = self.config_file.as_deref().map(htp_config::open).transpose()?.unwrap_or_default();
+        let config =
+            self.config_file.as_deref().map(|path| htp_config::open(disk(), path)).transpose()?.unwrap_or_default();
         if config.unused_keys().next().is_some() {
             print_note(format_args!(
                 "{}: qnnscope does not apply {}.",
@@ -67,7 +70,7 @@ impl ModelOptions {
         let mut build = Build {
             taps: self.tap.clone(),
             options: GraphOptions { vtcm_mb, opt_level, hvx_threads, dlbc: self.dlbc.then_some(true) },
-            by_graph: config.graphs.iter().map(|block| (block.graph_names.clone(), block.options())).collect(),
+            by_graph: config.graphs.iter().map(|block| (block.graph_names.clone(), graph_options(block))).collect(),
             ..Build::default()
         };
         (build.settings.log_level, build.settings.op_packages) = (self.log_level, self.op_packages.clone());
@@ -84,4 +87,13 @@ fn configured_soc(config: &HtpConfig) -> Result<Option<&'static Soc>> {
     let unknown =
         || Error::file(&config.path, "its chip is not one that this release knows").next("Name the chip with --soc.");
     found.map(|soc| soc.ok_or_else(unknown)).transpose()
+}
+
+fn graph_options(block: &GraphBlock) -> GraphOptions {
+    GraphOptions {
+        vtcm_mb: block.vtcm_mb,
+        opt_level: block.opt_level.map(|level| level as u32),
+        hvx_threads: block.hvx_threads,
+        dlbc: block.dlbc.map(|flag| flag != 0.0),
+    }
 }

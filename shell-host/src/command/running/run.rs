@@ -1,19 +1,23 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::InputList;
+use qnnscope_analysis::model::htp_config::HtpConfig;
+use qnnscope_analysis::report::{Report, Tone};
+use qnnscope_analysis::speed::robust;
+use qnnscope_analysis::text::{bytes, counted, significant};
 use qnnscope_core::capture::key;
 use qnnscope_runner::{Job, Outputs, PerfProfile, Profiling, Settings};
 use serde_json::json;
 
 use super::options::ModelOptions;
-use crate::analysis::speed::robust;
+use crate::command::output::Output;
 use crate::command::values::parse_shape;
 use crate::device::{self, Backend, CAPTURE_FILE, DeviceArgs, Program, Recorded};
-use crate::error::{Error, Exit, Result};
-use crate::load::run::InputList;
-use crate::load::run::htp_config::HtpConfig;
-use crate::render::{Output, Report, Tone, print_note};
-use crate::text::{bytes, counted, significant};
+use crate::disk::disk;
+use crate::exit::Exit;
+use crate::terminal::print_note;
 
 /// Run and profile a model, on a device or on the emulator
 #[derive(clap::Args)]
@@ -116,7 +120,8 @@ fn perf_profile(text: &str) -> std::result::Result<PerfProfile, String> {
 impl Run {
     pub(super) fn run(self) -> Result<Exit> {
         let model = self.model.as_deref().or(self.model_flag.as_deref()).expect("clap requires one");
-        let (list, config) = (self.input_list.as_deref().map(InputList::open).transpose()?, self.options.config()?);
+        let (list, config) =
+            (self.input_list.as_deref().map(|path| InputList::open(disk(), path)).transpose()?, self.options.config()?);
         let mut choice = self.options.choice(&config, self.backend.clone())?;
         choice.build.taps.extend(self.debug.then(|| "*".to_owned()));
         let device = self.device.open()?;

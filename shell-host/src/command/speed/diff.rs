@@ -1,10 +1,14 @@
 use std::path::PathBuf;
 
-use crate::analysis::{model, speed};
-use crate::error::{Error, Exit, Result};
-use crate::load::model::GraphFiles;
-use crate::load::{self, Holds, Input};
-use crate::render::Output;
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::{self, Input};
+use qnnscope_analysis::model::Holds;
+use qnnscope_analysis::speed;
+
+use crate::command::graph_files::GraphFiles;
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 
 /// What counts as a regression in the report when no check is asked for.
 const DEFAULT_PERCENT: f64 = 5.0;
@@ -37,7 +41,7 @@ fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
 
 impl Diff {
     pub(super) fn run(self) -> Result<Exit> {
-        let (base, new) = (Input::open(&self.base)?, Input::open(&self.new)?);
+        let (base, new) = (Input::open(disk(), &self.base)?, Input::open(disk(), &self.new)?);
         match base.kind.holds() {
             Holds::Events => self.profiles(&base, &new),
             Holds::Graph => self.models(&base, &new),
@@ -58,7 +62,7 @@ impl Diff {
             return Err(Error::usage("--fail-above, --warmup and --graph are for profiles, and these are models")
                 .next("Leave them out, or give the profiles of the two models."));
         }
-        let (report, _) = model::diff(&load::model::read(base)?, &load::model::read(new)?)?;
+        let (report, _) = qnnscope_analysis::changes::diff(&load::model::read(base)?, &load::model::read(new)?)?;
         self.output.emit(&report)?;
         Ok(Exit::Done)
     }

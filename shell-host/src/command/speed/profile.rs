@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 
-use crate::analysis::speed;
-use crate::error::{Exit, Result};
-use crate::load;
-use crate::load::model::GraphFiles;
-use crate::render::{Format, Output, Report, Tone, trace};
+use qnnscope_analysis::error::Result;
+use qnnscope_analysis::question;
+
+use crate::command::graph_files::GraphFiles;
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
 
 /// Show where the time goes: each operator's cost, the latency and the overhead
 #[derive(clap::Args)]
@@ -26,15 +28,9 @@ pub(crate) struct Profile {
 
 impl Profile {
     pub(super) fn run(self) -> Result<Exit> {
-        let recordings = self.files.iter().map(|path| load::profile::open(path)).collect::<Result<Vec<_>>>()?;
-        let profile = speed::analyse(&recordings, &self.graph.load()?, self.warmup)?;
-        let mut report = Report::new(&profile);
-        profile.summarise(&mut report);
-        profile.tabulate(&mut report);
-        profile.caveats(&mut report);
-        profile.next_step().into_iter().for_each(|step| report.say(Tone::Aside, step));
-        report.offer(Format::Trace, |out| trace::write(&recordings, out));
-        self.output.emit(&report)?;
-        Ok(Exit::Done)
+        let mut question = question::Profile::new(self.files);
+        question.graphs = self.graph.paths;
+        question.warmup = self.warmup;
+        self.output.show(&question.answer(disk())?)
     }
 }

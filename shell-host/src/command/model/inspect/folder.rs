@@ -1,10 +1,10 @@
 //! A folder about to ship, in words and tables.
 
-use crate::analysis::model::Memory;
-use crate::analysis::model::shipment::Assessment;
-use crate::load::model::shipped::Folder;
-use crate::render::{Cell, Report, Table, Tone};
-use crate::text::counted;
+use qnnscope_analysis::loading::Memory;
+use qnnscope_analysis::loading::shipment::Assessment;
+use qnnscope_analysis::model::shipment::Folder;
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::text::counted;
 
 pub(super) fn describe(report: &mut Report<'_>, folder: &Folder, assessment: &Assessment) {
     assessment.warnings.iter().for_each(|warning| report.say(Tone::Warning, warning));

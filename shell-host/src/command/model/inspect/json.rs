@@ -1,16 +1,14 @@
 //! What `inspect --json` prints. A context has the fields that QNN's own `libQnnSystem` gives.
 
 use indexmap::{IndexMap, IndexSet};
+use qnnscope_analysis::loading::shipment::Assessment;
+use qnnscope_analysis::loading::{Memory, Reason, Verdict};
+use qnnscope_analysis::model::graph::{self, Encoding, Level, Origin, TensorId};
+use qnnscope_analysis::model::shipment::Folder;
+use qnnscope_analysis::model::{Kind, Method, Model, type_name};
+use qnnscope_analysis::report::Real;
 use qnnscope_core::model::{DataType, Role};
 use serde::{Serialize, Serializer};
-
-use crate::analysis::model::shipment::Assessment;
-use crate::analysis::model::{Memory, Reason, Verdict};
-use crate::graph::{self, Encoding, Level, Origin, TensorId};
-use crate::load::Kind;
-use crate::load::model::shipped::Folder;
-use crate::load::model::{self, Method, Model, type_name};
-use crate::render::Real;
 
 /// A list that is made only as it is written.
 struct Each<'a, T, F>(&'a [T], F);
@@ -70,7 +68,7 @@ struct Context<'a> {
     soc_model: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     htp_arch: Option<u32>,
-    graphs: List<'a, model::ContextGraph, CompiledGraph<'a>>,
+    graphs: List<'a, qnnscope_analysis::model::ContextGraph, CompiledGraph<'a>>,
 }
 
 #[derive(Serialize)]
@@ -212,7 +210,7 @@ impl<'a> Loading<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn new(context: &'a model::Context, file: Option<String>) -> Self {
+    fn new(context: &'a qnnscope_analysis::model::Context, file: Option<String>) -> Self {
         Self {
             file,
             build_id: &context.build_id,

@@ -4,13 +4,17 @@ mod model;
 
 use std::path::PathBuf;
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::loading::{Verdict, shipment, will_load};
+use qnnscope_analysis::model::shipment::Folder;
+use qnnscope_analysis::report::{Report, Tone};
 use qnnscope_core::model::{Soc, Version};
 
-use crate::analysis::model::{Verdict, shipment, will_load};
+use crate::command::output::Output;
+use crate::disk::disk;
+use crate::exit::Exit;
+
 pub(crate) use crate::device::soc;
-use crate::error::{Error, Exit, Result};
-use crate::load::model::shipped::Folder;
-use crate::render::{Output, Report, Tone};
 
 /// Show what is inside a model file or a folder about to ship, and whether it will load
 #[derive(clap::Args)]
@@ -41,7 +45,7 @@ impl Inspect {
     }
 
     fn file(&self) -> Result<Option<bool>> {
-        let model = crate::load::model::open(&self.path)?;
+        let model = qnnscope_analysis::load::model::open(disk(), &self.path)?;
         let verdict = will_load(&model, self.soc, self.runtime);
         let asked = (self.soc.is_some() || self.runtime.is_some()).then_some(&verdict);
         let mut report = Report::new(json::File::new(&model, asked));
@@ -61,7 +65,7 @@ impl Inspect {
     }
 
     fn folder(&self) -> Result<Option<bool>> {
-        let folder = Folder::open(&self.path)?;
+        let folder = Folder::open(disk(), &self.path)?;
         if folder.models.is_empty() && folder.broken.is_empty() && folder.libraries.is_empty() {
             return Err(Error::file(&self.path, "the folder holds no compiled model, DLC or QNN library")
                 .next("Name a file in it, or give a run's folder to `qnnscope report`."));

@@ -1,14 +1,12 @@
 //! A model file, in words and tables.
 
 use indexmap::{IndexMap, IndexSet};
+use qnnscope_analysis::loading::Memory;
+use qnnscope_analysis::model::graph::{Graph, Level, Tensor};
+use qnnscope_analysis::model::{Context, Kind, Method, Model, PayloadKind, Work};
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::text::{counted, listed, significant};
 use qnnscope_core::model::Role;
-
-use crate::analysis::model::Memory;
-use crate::graph::{Graph, Level, Tensor};
-use crate::load::Kind;
-use crate::load::model::{Context, Method, Model, PayloadKind, Work};
-use crate::render::{Cell, Report, Table, Tone};
-use crate::text::{counted, listed, significant};
 
 /// Rows of each table that a terminal shows.
 const SHOWN: usize = 12;

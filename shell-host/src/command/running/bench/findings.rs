@@ -1,10 +1,9 @@
 //! What a cell's bursts, and a sweep's cells, allow us to say.
 
+use qnnscope_analysis::speed::regimes::Regimes;
+use qnnscope_analysis::speed::robust::{Change, median};
+use qnnscope_analysis::text::{listed, percent};
 use serde::Serialize;
-
-use crate::analysis::speed::regimes::Regimes;
-use crate::analysis::speed::robust::{Change, median};
-use crate::text::{listed, percent};
 
 const ALPHA: f64 = 0.05;
 /// Smaller drifts are not worth a user's time, however sure they are.

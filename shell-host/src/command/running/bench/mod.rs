@@ -2,15 +2,17 @@ mod findings;
 
 use std::path::PathBuf;
 
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::speed::robust::{Estimate, median};
+use qnnscope_analysis::text::counted;
 use serde::Serialize;
 
 use self::findings::{Sweep, Warning};
-use crate::analysis::speed::robust::{Estimate, median};
+use crate::command::output::Output;
+use crate::device::suite::Suite;
 use crate::device::{Access, bench};
-use crate::error::{Error, Exit, Result};
-use crate::load::run::suite::Suite;
-use crate::render::{Cell, Output, Report, Table, Tone};
-use crate::text::counted;
+use crate::exit::Exit;
 
 const EXAMPLE: &str = "\
 Example:
@@ -88,7 +90,7 @@ impl Bench {
             format!("The bursts are in {}: run it again to fill any gaps, or add --fresh.", store.display()),
         );
         self.output.emit(&report)?;
-        Ok(cells.iter().find_map(|cell| cell.failure.as_ref()).map_or(Exit::Done, Error::exit))
+        Ok(cells.iter().find_map(|cell| cell.failure.as_ref()).map_or(Exit::Done, Exit::of))
     }
 }
 

@@ -1,0 +1,133 @@
+//! Settles what a headerless file holds, from its name, its size, the graph and the user's flags.
+
+use qnnscope_core::model::{Affine, DataType, Shape};
+
+use crate::error::{Error, Result};
+use crate::model::graph::{Encoding, Tensor};
+use crate::model::samples::Stored;
+use crate::text::grouped;
+
+/// What the user's flags say of the device's tensors. It overrules the graph.
+#[derive(Debug, Clone, Default)]
+pub struct Stated {
+    pub data_type: Option<DataType>,
+    pub encoding: Option<Affine>,
+    pub shape: Option<Shape>,
+    /// The graph's name for a single file.
+    pub tensor: Option<String>,
+    pub reference_type: Option<DataType>,
+}
+
+/// What is known of one device tensor.
+pub(super) struct Typing {
+    pub(super) data_type: Option<DataType>,
+    pub(super) encoding: Option<Affine>,
+    shape: Option<Shape>,
+    /// It is quantized, but not by one known scale.
+    lacks_encoding: bool,
+    reference_type: Option<DataType>,
+}
+
+impl Typing {
+    pub(super) fn new(tensor: Option<&Tensor>, stated: &Stated) -> Self {
+        let data_type = stated.data_type.or_else(|| tensor?.data_type);
+        let encoding = stated
+            .encoding
+            .or_else(|| tensor?.encoding.per_tensor())
+            .filter(|_| !data_type.is_some_and(DataType::is_float));
+        let is_quantized = data_type.is_some_and(DataType::is_fixed_point)
+            || tensor.is_some_and(|tensor| tensor.encoding != Encoding::None);
+        Self {
+            data_type,
+            encoding,
+            shape: stated.shape.or_else(|| tensor?.shape),
+            lacks_encoding: is_quantized && encoding.is_none(),
+            reference_type: stated.reference_type,
+        }
+    }
+
+    /// Takes each file with whether its name marks it as native, and returns them ready to be read.
+    pub(super) fn apply(&self, reference: (Stored, bool), device: (Stored, bool)) -> Result<(Stored, Stored)> {
+        let (mut reference, is_native) = reference;
+        match self.reference_type {
+            Some(data_type) if !reference.has_header => reference.data_type = data_type,
+            _ if is_native => self.make_native(&mut reference)?,
+            _ => {}
+        }
+        let elements = reference.elements()?;
+        let (mut device, is_native) = device;
+        let fits = |data_type: DataType| {
+            data_type
+                .storage()
+                .is_some_and(|storage| elements.checked_mul(storage.size() as u64) == Some(device.byte_len()))
+        };
+        let holds_codes = match device.has_header {
+            true => !device.data_type.is_float(),
+            // A 32-bit integer file is as large as a float one, so there only the name can tell.
+            false => is_native || (!fits(DataType::F32) && self.data_type.is_some_and(fits)),
+        };
+        if holds_codes {
+            self.make_native(&mut device)?;
+        }
+        device.shape = device.shape.or_else(|| batched(self.shape?, elements));
+        if device.elements().is_ok_and(|found| found == elements) {
+            return Ok((reference, device));
+        }
+        Err(self.misfit(&reference, elements, device))
+    }
+
+    fn make_native(&self, stored: &mut Stored) -> Result<()> {
+        let give = "Give the model with --graph, or --dtype, --scale and --offset.";
+        if !stored.has_header {
+            let unknown = || Error::file(&stored.path, "it is in the device's own type, which is not known").next(give);
+            stored.data_type = self.data_type.ok_or_else(unknown)?;
+        }
+        if self.lacks_encoding && !stored.data_type.is_float() {
+            return Err(Error::file(
+                &stored.path,
+                "it holds quantized codes, and their one scale and offset are not known",
+            )
+            .next(give));
+        }
+        stored.encoding = self.encoding;
+        Ok(())
+    }
+
+    /// Blames the side whose size disagrees with the graph, and says what would fit.
+    fn misfit(&self, reference: &Stored, elements: u64, mut device: Stored) -> Error {
+        device.shape = device.shape.or(self.shape);
+        match (device.shape, device.elements()) {
+            (Some(_), Err(error)) => error,
+            (Some(shape), Ok(found)) if !reference.has_header => {
+                let mut reference = reference.clone();
+                reference.shape = Some(shape);
+                reference.elements().err().unwrap_or_else(|| differ(&reference, elements, &device, found))
+            }
+            (Some(_), Ok(found)) => differ(reference, elements, &device, found),
+            (None, _) => {
+                let (bytes, path) = (grouped(device.byte_len()), reference.path.display());
+                let sizes = [4, 2, 1].map(|width| grouped(i128::from(elements) * width));
+                Error::file(&device.path, format_args!("{bytes} bytes do not fit the {} values of {path} as {}", grouped(elements), device.data_type)).next(format_args!(
+                    "{} bytes would fit as f32, {} as a 16-bit type and {} as an 8-bit one. Give the type with --graph, or with --dtype, --scale and --offset.",
+                    sizes[0], sizes[1], sizes[2]
+                ))
+            }
+        }
+    }
+}
+
+fn differ(reference: &Stored, elements: u64, device: &Stored, found: u64) -> Error {
+    let (found, elements) = (grouped(found), grouped(elements));
+    Error::file(&device.path, format_args!("it has {found} values, where {} has {elements}", reference.path.display()))
+        .next("Check that both are the same tensor.")
+}
+
+/// The graph's shape, or a batch of several; `None` for another size, as dynamic dimensions give.
+fn batched(shape: Shape, elements: u64) -> Option<Shape> {
+    let one = shape.elements().filter(|&one| one > 0 && elements.is_multiple_of(one))?;
+    let batch = u32::try_from(elements / one).ok()?;
+    match shape.split_first() {
+        Some((first, rest)) => Shape::new([first.checked_mul(batch)?].into_iter().chain(rest.iter().copied())).ok(),
+        None => (batch == 1).then_some(shape),
+    }
+}

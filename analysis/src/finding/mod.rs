@@ -1,0 +1,70 @@
+//! What every analysis reports: a cause, its numbers, a place and a fix. It holds no sentence.
+//!
+//! Each file here lists what one analysis can find, with the figures that show it. The words for
+//! those are in `report::wording`.
+
+pub mod accuracy;
+pub mod audit;
+pub mod bench;
+mod fix;
+pub mod loading;
+pub mod log;
+mod place;
+
+pub use fix::Fix;
+pub use place::Place;
+
+/// One thing that is wrong with a model, a run or a measurement.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Where it is.
+    pub place: Place,
+    /// The changes to the model that mend it. It is empty where there is only [advice](Self::advice).
+    pub fixes: Vec<Fix>,
+    pub(crate) evidence: Evidence,
+}
+
+/// The cause with its figures, by the analysis that found it.
+#[derive(Debug, Clone)]
+pub enum Evidence {
+    Accuracy(accuracy::Evidence),
+    Audit(audit::Evidence),
+    Bench(bench::Evidence),
+    Loading(loading::Evidence),
+    Log(log::Evidence),
+}
+
+impl Finding {
+    #[doc(hidden)]
+    pub fn new(evidence: Evidence, place: Place) -> Self {
+        Self { place, fixes: Vec::new(), evidence }
+    }
+
+    /// The cause's id, as the JSON has it: `clipping`, `arch-mismatch`. An id never changes, and new ones come.
+    pub fn cause(&self) -> &'static str {
+        match &self.evidence {
+            Evidence::Accuracy(evidence) => evidence.cause(),
+            Evidence::Audit(evidence) => evidence.cause(),
+            Evidence::Bench(evidence) => evidence.cause(),
+            Evidence::Loading(evidence) => evidence.cause(),
+            Evidence::Log(evidence) => evidence.cause(),
+        }
+    }
+
+    /// The figures that show it, by name. A name ends with its unit, and a `share` is a fraction of 1.
+    pub fn numbers(&self) -> Vec<(&'static str, f64)> {
+        match &self.evidence {
+            Evidence::Accuracy(evidence) => evidence.numbers(),
+            Evidence::Audit(evidence) => evidence.numbers(),
+            Evidence::Bench(evidence) => evidence.numbers(),
+            Evidence::Loading(evidence) => evidence.numbers(),
+            Evidence::Log(evidence) => evidence.numbers(),
+        }
+    }
+
+    /// One of its [numbers](Self::numbers).
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.numbers().into_iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,130 @@
+//! Tells what a file is from its content. Names and extensions are never asked.
+
+use std::borrow::Cow;
+
+use qnnscope_core::format::model::context_binary::ContextBinary;
+use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+
+use crate::model::Kind;
+
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub(super) fn identify(bytes: &[u8]) -> Kind {
+    by_signature(bytes).or_else(|| by_text(bytes)).or_else(|| by_structure(bytes)).unwrap_or(Kind::Unknown)
+}
+
+fn by_signature(bytes: &[u8]) -> Option<Kind> {
+    const SIGNATURES: &[(usize, &[u8], Kind)] = &[
+        (0, b"\x89QSC", Kind::Capture),
+        (0, b"\x93NUMPY", Kind::Npy),
+        (0, b"\x7fELF", Kind::SharedLibrary),
+        (0, b"MZ\x90\0", Kind::SharedLibrary),
+        (0, b"MZx\0", Kind::SharedLibrary),
+        (4, b"ET12", Kind::Pte),
+        (4, b"TFL3", Kind::Tflite),
+        (4, b"ED00", Kind::EtDump),
+        (8, b"ED00", Kind::EtDump),
+    ];
+    if ContextBinary::recognises(bytes) {
+        return Some(Kind::ContextBinary);
+    }
+    if bytes.starts_with(b"PK\x03\x04") {
+        return Some(zip_kind(bytes));
+    }
+    SIGNATURES
+        .iter()
+        .find(|(at, magic, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
+        .map(|row| row.2)
+}
+
+/// Member names stand at both ends of a ZIP, so one that is cut off is still recognised.
+fn zip_kind(bytes: &[u8]) -> Kind {
+    let reach = bytes.len().min(64 << 10);
+    let ends = [&bytes[..reach], &bytes[bytes.len() - reach..]];
+    let names = |name: &str| ends.iter().any(|end| memchr::memmem::find(end, name.as_bytes()).is_some());
+    if names("ETRECORD_V0") {
+        Kind::EtRecord
+    } else if ["dlc.metadata", "model.params", "htp.cache."].into_iter().any(names) {
+        Kind::Dlc
+    } else {
+        Kind::OtherZip
+    }
+}
+
+fn by_text(bytes: &[u8]) -> Option<Kind> {
+    let head = decode(&bytes[..bytes.len().min(16 << 10)]);
+    let is_binary = |c: char| c < ' ' && !matches!(c, '\t' | '\n' | '\r' | '\x1b' | '\x0c' | '\x08' | '\x07');
+    if head.contains(is_binary) {
+        return None;
+    }
+    if head.trim_start().starts_with('{') {
+        return Some(json_kind(&decode(bytes)));
+    }
+    let head = head.to_ascii_lowercase();
+    Some(if head.contains("timestamp") && head.contains("event identifier") {
+        Kind::ProfileCsv
+    } else if head.contains("log file created:") {
+        Kind::ViewerText
+    } else {
+        Kind::Text
+    })
+}
+
+/// The formats that have no signature.
+fn by_structure(bytes: &[u8]) -> Option<Kind> {
+    // ONNX opens with field 1, its IR version, and goes on with another field of ModelProto.
+    if matches!(bytes, [0x08, 1..=31, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42, ..]) {
+        return Some(Kind::Onnx);
+    }
+    // A profiling log's first chunk has a length, a small root offset, and a tick of one microsecond.
+    let word = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u32::from_le_bytes);
+    let (length, root) = (word(0)?, word(4)?);
+    ((8..=64).contains(&root) && root.is_multiple_of(4) && length > root).then_some(Kind::ProfileLog)
+}
+
+/// Reads top-level keys only as far as the first that settles the kind.
+fn json_kind(text: &str) -> Kind {
+    let mut kind = Kind::OtherJson;
+    // Stopping early is an error to serde, and a real fault is for the format's reader to report.
+    let _ = serde_json::Deserializer::from_str(text).deserialize_map(TopLevel(&mut kind));
+    kind
+}
+
+struct TopLevel<'a>(&'a mut Kind);
+
+impl<'de> Visitor<'de> for TopLevel<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let mut is_a_report = false;
+        while let Some(key) = map.next_key::<String>()? {
+            *self.0 = match key.as_str() {
+                "graph" | "converter_command" => Kind::GraphJson,
+                "activation_encodings" | "param_encodings" | "encodings" => Kind::Encodings,
+                "subgraph_traces" => Kind::OperatorTrace,
+                "execution_summary" | "execution_detail" => Kind::AiHubProfile,
+                "traceEvents" => Kind::Optrace,
+                "model_id" | "type_code" => Kind::Qhas,
+                "backend_extensions" => Kind::BackendExtensions,
+                "graphs" | "devices" if !is_a_report => Kind::HtpConfig,
+                "result" | "tvm_version" => Kind::AutoTvmLog,
+                "info" => Kind::ContextInfo,
+                _ => {
+                    // A description of a binary, or one of our own reports, also has `graphs`.
+                    is_a_report |= matches!(key.as_str(), "build_id" | "schema");
+                    map.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+            };
+            break;
+        }
+        Ok(())
+    }
+}

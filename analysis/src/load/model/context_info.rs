@@ -1,0 +1,169 @@
+//! The description of a context binary that `qnn-context-binary-utility` writes.
+
+use qnnscope_core::format::model::context_binary::{GraphBuild, GraphMemory};
+use qnnscope_core::model::{Affine, DataType, Role, Shape, Version};
+use serde::Deserialize;
+
+use super::context;
+use super::python_json::{self, Number};
+use crate::error::{InFile, Result};
+use crate::load::Input;
+use crate::model::graph::Tensor;
+use crate::model::{Context, ContextGraph, Model};
+
+/// Each object is wrapped with its version.
+#[derive(Deserialize)]
+struct Versioned<T> {
+    info: T,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Info {
+    backend_id: u32,
+    build_id: String,
+    core_api_version: String,
+    backend_api_version: String,
+    context_blob_version: String,
+    context_blob_size: u64,
+    soc_model: Option<u32>,
+    context_metadata: Option<MaybeVersioned<Metadata>>,
+    graphs: Vec<Versioned<GraphInfo>>,
+}
+
+/// Another backend leaves the HTP's own objects empty.
+#[derive(Deserialize)]
+struct MaybeVersioned<T> {
+    info: Option<T>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    #[serde(rename = "dspArch", alias = "dsp arch")]
+    arch: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GraphInfo {
+    graph_name: String,
+    graph_inputs: Vec<Versioned<TensorInfo>>,
+    graph_outputs: Vec<Versioned<TensorInfo>>,
+    graph_blob_info: Option<OneOrMore<MaybeVersioned<Build>>>,
+    graph_blob_info_v2: Option<Memory>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum OneOrMore<T> {
+    More(Vec<T>),
+    One(T),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Build {
+    spill_fill_buffer_size: u64,
+    optimization_level: u32,
+    /// In MiB.
+    vtcm_size: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Memory {
+    io_tensor_size: u64,
+    op_data_size: u64,
+    const_size: u64,
+    ddr_tensor_size: u64,
+    shared_weights_size: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TensorInfo {
+    name: String,
+    data_type: String,
+    dimensions: Vec<u32>,
+    #[serde(default)]
+    quantize_params: QuantizeParams,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct QuantizeParams {
+    scale_offset: Option<ScaleOffset>,
+}
+
+#[derive(Deserialize)]
+struct ScaleOffset {
+    scale: Number,
+    offset: i32,
+}
+
+pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
+    let Versioned::<Info> { info } = python_json::parse(&input.text(), &input.path)?;
+    let version = |text: &str| Version::parse(text).unwrap_or_default();
+    let graphs = info.graphs.into_iter().map(|graph| graph.info.into_graph());
+    let context = Context {
+        backend_id: info.backend_id,
+        build_id: info.build_id,
+        core_api: version(&info.core_api_version),
+        backend_api: version(&info.backend_api_version),
+        blob_version: version(&info.context_blob_version),
+        blob_bytes: info.context_blob_size,
+        soc_model: info.soc_model,
+        htp_arch: info.context_metadata.and_then(|metadata| metadata.info?.arch),
+        graphs: graphs.collect::<qnnscope_core::Result<_>>().in_file(&input.path)?,
+        ..Context::default()
+    };
+    model.graphs = context.graphs.iter().map(ContextGraph::to_graph).collect();
+    model.contexts.push(context);
+    Ok(())
+}
+
+impl GraphInfo {
+    fn into_graph(self) -> qnnscope_core::Result<ContextGraph> {
+        let tensors = |tensors: Vec<Versioned<TensorInfo>>, role| {
+            tensors.into_iter().map(|tensor| tensor.info.into_tensor(role)).collect::<qnnscope_core::Result<_>>()
+        };
+        let stated = self.graph_blob_info.and_then(|blobs| match blobs {
+            OneOrMore::One(blob) => blob.info,
+            OneOrMore::More(blobs) => blobs.into_iter().next()?.info,
+        });
+        Ok(ContextGraph {
+            name: self.graph_name,
+            inputs: tensors(self.graph_inputs, Role::Input)?,
+            outputs: tensors(self.graph_outputs, Role::Output)?,
+            build: stated.map(|stated| {
+                let mut build = GraphBuild::default();
+                (build.spill_fill_bytes, build.opt_level) = (stated.spill_fill_buffer_size, stated.optimization_level);
+                build.vtcm_bytes = stated.vtcm_size.saturating_mul(1 << 20);
+                build.memory = self.graph_blob_info_v2.map(Memory::by_purpose);
+                build
+            }),
+        })
+    }
+}
+
+impl Memory {
+    fn by_purpose(self) -> GraphMemory {
+        let mut memory = GraphMemory::default();
+        (memory.io_tensors, memory.op_data, memory.constants) =
+            (self.io_tensor_size, self.op_data_size, self.const_size);
+        (memory.ddr_tensors, memory.shared_weights) = (self.ddr_tensor_size, self.shared_weights_size);
+        memory
+    }
+}
+
+impl TensorInfo {
+    fn into_tensor(self, role: Role) -> qnnscope_core::Result<Tensor> {
+        let unknown = qnnscope_core::Error::Invalid { what: "a tensor's dataType is not one of QNN's" };
+        let data_type = DataType::from_name(&self.data_type).ok_or(unknown)?;
+        let affine = self
+            .quantize_params
+            .scale_offset
+            .map(|ScaleOffset { scale, offset }| Affine { scale: scale.0 as f32, offset });
+        Ok(context::port(&self.name, role, data_type, Shape::new(self.dimensions)?, affine))
+    }
+}

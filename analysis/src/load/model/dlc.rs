@@ -1,0 +1,80 @@
+//! A DLC's graphs.
+
+use qnnscope_core::Result;
+use qnnscope_core::format::model::archive::Archive;
+use qnnscope_core::format::model::dlc::{self, Dlc, Quantization, Scales};
+use qnnscope_core::limits::MAX_RANK;
+use qnnscope_core::model::Affine;
+
+use crate::bytes::Bytes;
+use crate::model::graph::{Encoding, Granularity, Graph, Op, Tensor, TensorId};
+
+pub(super) fn graphs(dlc: &Dlc<'_>, file: &Bytes) -> Result<Vec<Graph>> {
+    dlc.graphs().map(|stored| graph(&stored?, file)).collect()
+}
+
+/// The tool and the SDK build that wrote it, where its metadata says.
+pub(super) fn converter(archive: &Archive<'_>) -> Option<String> {
+    archive.members().filter(|(name, _)| name.starts_with("dlc.metadata")).find_map(|(_, json)| {
+        let metadata: serde_json::Value = serde_json::from_slice(json).ok()?;
+        let command = &metadata["dlcGenerationInfo"][0]["converterCommand"];
+        Some(format!("{} {}", command["tool"].as_str()?, command["converterVersion"].as_str()?))
+    })
+}
+
+fn graph(stored: &dlc::Graph<'_>, file: &Bytes) -> Result<Graph> {
+    let mut graph = Graph::new(stored.name);
+    for node in stored.nodes() {
+        let node = node?;
+        let axes = |perm: &[u8]| {
+            perm.as_chunks().0.iter().take(MAX_RANK).map(|&axis| u32::from_le_bytes(axis) as usize).collect()
+        };
+        let op = Op {
+            name: node.name.to_owned(),
+            kind: node.kind.to_owned(),
+            inputs: tensor_ids(&mut graph, node.inputs()?)?,
+            outputs: tensor_ids(&mut graph, node.outputs()?)?,
+            permutation: node.parameter("perm")?.map(axes),
+            operation: node.integer("operation")?,
+            ..Op::default()
+        };
+        graph.add_op(op);
+    }
+    for tensor in stored.tensors() {
+        describe(graph.entry(tensor?.name), &tensor?)?;
+    }
+    for constant in stored.constants() {
+        let (name, values) = constant?;
+        graph.entry(name).data = Some(file.keep(values));
+    }
+    Ok(graph)
+}
+
+/// An empty name stands for an optional tensor that is left out.
+pub(super) fn tensor_ids<'a>(graph: &mut Graph, names: impl Iterator<Item = Result<&'a str>>) -> Result<Vec<TensorId>> {
+    names.filter(|name| *name != Ok("")).map(|name| Ok(graph.tensor_named(name?))).collect()
+}
+
+fn describe(tensor: &mut Tensor, stored: &dlc::Tensor<'_>) -> Result<()> {
+    let or_type = |bits: u32| if bits == 0 { stored.data_type.bits() } else { bits };
+    let bits = |mut channels: Scales<'_>| {
+        channels.next().transpose().map(|first| or_type(first.map_or(0, |first| first.bits)))
+    };
+    let affines = |channels: Scales<'_>| channels.map(|scale| Ok(scale?.affine)).collect::<Result<Vec<Affine>>>();
+    (tensor.role, tensor.data_type, tensor.shape) = (stored.role, Some(stored.data_type), Some(stored.shape));
+    tensor.encoding = match stored.quantization {
+        Quantization::None => Encoding::None,
+        Quantization::PerTensor(scale) => Encoding::PerTensor { affine: scale.affine, bits: or_type(scale.bits) },
+        Quantization::PerChannel { axis, channels } => {
+            Encoding::PerChannel { axis: Some(axis as usize), channels: affines(channels)?, bits: bits(channels)? }
+        }
+        Quantization::Lpbq { axis, channels, multipliers, bits } => Encoding::Lpbq {
+            axis: Some(axis as usize),
+            channels: affines(channels)?,
+            multipliers: multipliers.to_vec(),
+            bits: or_type(bits),
+        },
+        _ => Encoding::Unknown(Granularity::Block),
+    };
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! What `qnn-profile-viewer` prints: averages under titles or, from the HTP's reader, every inference.
+
+use qnnscope_core::limits::{MAX_NESTING, at_most};
+use qnnscope_core::model::{Batch, Clock, EventKind, EventSink, Phase, Unit, Value};
+use qnnscope_core::{Error, Result};
+
+use crate::model::detail;
+use crate::model::recording::Recording;
+
+const INDENT: usize = 4;
+const EVERY_RUN: &str = "Printing All Data";
+const AVERAGE: &str = "Execute Stats (Average)";
+const TITLES: &[(&str, Phase)] = &[
+    ("Init Stats", Phase::Init),
+    ("Compose Graphs Stats", Phase::Compose),
+    ("Finalize Stats", Phase::Finalize),
+    ("De-Init Stats", Phase::Deinit),
+    (AVERAGE, Phase::Execute),
+    ("Execute Stats (Overall)", Phase::Throughput),
+    ("Execute Stat ", Phase::Execute),
+];
+
+struct Reader<'a> {
+    recording: &'a mut Recording,
+    /// `None` in a section that is passed over.
+    phase: Option<Phase>,
+    graph: Option<&'a str>,
+    lists_every_run: bool,
+    /// Of the open batch.
+    last_kind: Option<EventKind>,
+}
+
+pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
+    // It is often copied out of a terminal or a web page.
+    let text =
+        anstream::adapter::strip_str(text).to_string().replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let mut reader = Reader { recording, phase: None, graph: None, lists_every_run: false, last_kind: None };
+    for (number, line) in without_prompt(&text).split_inclusive('\n').enumerate() {
+        match reader.line(line.trim_end()) {
+            Err(Error::Invalid { .. }) if !line.ends_with('\n') => reader.recording.partial = true,
+            Err(Error::Invalid { what }) => return Err(Error::BadLine { line: number + 1, what }),
+            other => other?,
+        }
+    }
+    // Execution comes last. Each inference ends with its total, and a section follows the averages.
+    let is_inside_a_run = reader.phase == Some(Phase::Execute) && reader.last_kind != Some(EventKind::EXECUTE);
+    if is_inside_a_run || !text.contains("Execute Stat") {
+        reader.recording.partial = true;
+        return Ok(());
+    }
+    reader.close()
+}
+
+/// A copy from a terminal may end with the shell's next prompt.
+fn without_prompt(text: &str) -> &str {
+    let last_line = text.trim_end().rfind('\n').map_or(0, |end| end + 1);
+    if text.trim_end().ends_with(['$', '>', '#', '%']) { &text[..last_line] } else { text }
+}
+
+impl<'a> Reader<'a> {
+    fn line(&mut self, line: &'a str) -> Result<()> {
+        let content = line.trim_start();
+        let indent: usize =
+            line[..line.len() - content.len()].chars().map(|c| if c == '\t' { INDENT } else { 1 }).sum();
+        if content.chars().all(|c| c == '-') || content == "Total Inference Time:" {
+            Ok(())
+        } else if indent == 0 && (content.starts_with(EVERY_RUN) || content.contains(" Stat")) {
+            self.section(content)
+        } else if let Some(name) = graph_name(content).filter(|_| indent == 0) {
+            self.close()?;
+            self.graph = Some(name);
+            Ok(())
+        } else if self.phase.is_some() {
+            let depth = (indent / INDENT).saturating_sub(usize::from(!self.lists_every_run));
+            self.event(content, at_most(depth, MAX_NESTING - 1, "the nesting of events")? as u8)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn section(&mut self, title: &str) -> Result<()> {
+        self.close()?;
+        self.lists_every_run |= title.starts_with(EVERY_RUN);
+        let phase = TITLES.iter().find(|(start, _)| title.starts_with(start)).map(|row| row.1);
+        // Before its inferences the HTP's reader repeats the other stages.
+        self.phase = phase.filter(|&phase| !self.lists_every_run || phase == Phase::Execute);
+        self.graph = self.graph.filter(|_| self.lists_every_run);
+        if title.starts_with(AVERAGE) {
+            let remark = "This text holds only means, with the cold first run in them. Its .log has every run.";
+            self.recording.remarks = vec![remark.into()];
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, content: &str, depth: u8) -> Result<()> {
+        let (label, figure) =
+            content.strip_suffix(':').map(|label| (label, "")).or(content.rsplit_once(": ")).unwrap_or((content, ""));
+        let label = label.trim_end();
+        let is_callers = depth == 0 && label.starts_with("NetRun");
+        let label = match label.strip_prefix("Backend (").and_then(|label| label.strip_suffix(')')) {
+            _ if is_callers && label.contains("IPS") => "NetRun IPS",
+            inner => inner.unwrap_or(label),
+        };
+        let is_operator = depth == 1 && self.phase == Some(Phase::Execute);
+        let kind = if is_operator { EventKind::OPERATOR } else { EventKind::from_label(label) };
+        let (value, unit) = value(figure.trim(), depth)?;
+        let mut event = detail::nested(depth, label, kind, value, unit);
+        event.clock = if is_callers { Clock::Caller } else { Clock::Backend };
+        if kind == EventKind::LOAD {
+            self.phase = Some(Phase::Load);
+        }
+        self.last_kind = Some(kind);
+        self.recording.event(&event)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        match (self.last_kind.take(), self.phase) {
+            (Some(_), Some(phase)) => self.recording.end(&Batch::new(phase, self.graph)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// From `Graph 0 (name):`.
+fn graph_name(line: &str) -> Option<&str> {
+    line.strip_prefix("Graph ")?.split_once(" (")?.1.strip_suffix("):")
+}
+
+fn value(figure: &str, depth: u8) -> Result<(Value<'_>, Unit)> {
+    let (number, unit) = figure.split_once(char::is_whitespace).unwrap_or((figure, ""));
+    let whole = |unit| number.parse().ok().map(|number| (Value::Integer(number), unit));
+    let value = match unit.trim() {
+        "us" => whole(Unit::Microseconds),
+        "cycles" => whole(Unit::Cycles),
+        "count" => whole(Unit::Count),
+        "bytes" => whole(Unit::Bytes),
+        _ if depth > 1 || figure == "object" => Some((Value::Text(figure), Unit::Other)),
+        "inf/sec" => number.parse().ok().map(|rate| (Value::Real(rate), Unit::Other)),
+        _ => None,
+    };
+    value.ok_or(Error::Invalid { what: "this is not an event with a whole number and a unit" })
+}

@@ -1,0 +1,122 @@
+//! `Result_<n>/` trees, flat folders, and ExecuTorch's `_cpu` and `_qnn` pairs.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::load::files_below;
+use crate::model::results::{Series, Side, is_sample_folder, sample_number};
+use crate::model::samples::Stored;
+use crate::workspace::Workspace;
+
+/// A tensor whose name has slashes is saved in folders of those names.
+const DEEPEST_NAME: usize = 16;
+
+pub fn is_tensor_file(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ["raw", "npy"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+}
+
+/// Each `Result_<n>` folder in `folder`.
+pub fn sample_folders(workspace: &Workspace, folder: &Path) -> Vec<PathBuf> {
+    workspace.list(folder).unwrap_or_default().into_iter().filter(|path| is_sample_folder(path)).collect()
+}
+
+/// Whether `folder` has tensor files or `Result_<n>` folders directly in it.
+pub fn holds_tensors(workspace: &Workspace, folder: &Path) -> bool {
+    workspace.list(folder).unwrap_or_default().into_iter().any(|path| is_sample_folder(&path) || is_tensor_file(&path))
+}
+
+struct File {
+    path: PathBuf,
+    sample: u32,
+    name: String,
+    is_native: bool,
+}
+
+impl File {
+    fn new(path: PathBuf, sample: u32, stem: &str) -> Self {
+        let native = stem.strip_suffix("_native");
+        Self { path, sample, name: native.unwrap_or(stem).to_owned(), is_native: native.is_some() }
+    }
+}
+
+pub(super) fn read(workspace: &Workspace, folder: &Path, side: Side) -> Result<Vec<Series>> {
+    let files = one_side(list(workspace, folder)?, side);
+    if files.is_empty() {
+        return Err(Error::file(folder, "it has no .raw or .npy files, and no Result_<n> folders with any")
+            .next("Name the folder that the run wrote its outputs to."));
+    }
+    let opened: Vec<_> = files.into_par_iter().map(|file| (Stored::open(workspace, &file.path), file)).collect();
+    let mut tensors = BTreeMap::<(String, bool), IndexMap<u32, Result<Stored>>>::new();
+    for (stored, file) in opened {
+        let samples = tensors.entry((file.name, file.is_native)).or_insert_with(|| IndexMap::with_capacity(1));
+        if let Some(Ok(twin)) = samples.insert(file.sample, stored) {
+            let twice =
+                Error::file(&file.path, format_args!("{} is the same tensor of the same sample", twin.path.display()));
+            samples.insert(file.sample, Err(twice.next("Keep one of them.")));
+        }
+    }
+    tensors.values_mut().for_each(IndexMap::sort_unstable_keys);
+    let mut tensors: Vec<_> = tensors
+        .into_iter()
+        .map(|((name, is_native), samples)| Series { name, partition: None, is_native, samples })
+        .collect();
+    tensors.sort_by_cached_key(|series| naturally(&series.name));
+    Ok(tensors)
+}
+
+fn list(workspace: &Workspace, folder: &Path) -> Result<Vec<File>> {
+    let entries = workspace.list(folder)?.into_iter();
+    let mut samples: Vec<_> = entries
+        .filter_map(|path| Some((sample_number(&path)?, path, DEEPEST_NAME)))
+        .filter(|sample| workspace.is_folder(&sample.1))
+        .collect();
+    if samples.is_empty() {
+        samples.push((
+            sample_number(folder).unwrap_or(0),
+            folder.to_owned(),
+            if is_sample_folder(folder) { DEEPEST_NAME } else { 0 },
+        ));
+    }
+    let mut files = Vec::new();
+    for (sample, root, depth) in samples {
+        for path in files_below(workspace, &root, depth, &|_| false)?.into_iter().filter(|path| is_tensor_file(path)) {
+            let stem = path.strip_prefix(&root).unwrap_or(&path).with_extension("");
+            files.push(File::new(path, sample, &stem.to_string_lossy()));
+        }
+    }
+    Ok(files)
+}
+
+/// Where the files are marked `_cpu` or `_qnn`, this side's, under their tensors' names.
+fn one_side(mut files: Vec<File>, side: Side) -> Vec<File> {
+    let (ours, theirs) = if side == Side::Reference { ("_cpu", "_qnn") } else { ("_qnn", "_cpu") };
+    let marked = |mark: &str| files.iter().filter(|file| file.name.ends_with(mark)).count();
+    if marked(ours) > 0 && 2 * (marked(ours) + marked(theirs)) > files.len() {
+        files.retain(|file| !file.name.ends_with(theirs));
+        for file in &mut files {
+            file.name.truncate(file.name.strip_suffix(ours).unwrap_or(&file.name).len());
+        }
+    }
+    files
+}
+
+pub(super) fn read_one(workspace: &Workspace, path: &Path) -> Result<Series> {
+    let file = File::new(path.to_owned(), 0, &path.file_stem().unwrap_or_default().to_string_lossy());
+    let name = ["_cpu", "_qnn"].iter().find_map(|mark| file.name.strip_suffix(mark)).unwrap_or(&file.name).to_owned();
+    Ok(Series {
+        name,
+        partition: None,
+        is_native: file.is_native,
+        samples: [(path.parent().and_then(sample_number).unwrap_or(0), Ok(Stored::open(workspace, path)?))].into(),
+    })
+}
+
+/// Sorts `conv10` after `conv9`.
+fn naturally(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let parts = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part.to_vec())).collect()
+}

@@ -1,0 +1,47 @@
+//! What a capture says about its run.
+
+use indexmap::IndexMap;
+use qnnscope_core::capture::{Reading, Record, key};
+
+/// Everything in a capture but its events.
+#[derive(Debug, Clone, Default, serde::Serialize)]
+pub struct About {
+    /// Device, SoC, runtime build, model hash and settings.
+    pub notes: IndexMap<String, String>,
+    /// The run failed, or the file is cut off.
+    pub partial: bool,
+    pub peak_memory_bytes: Option<u64>,
+    pub temperatures: IndexMap<String, Temperature>,
+}
+
+/// A thermal zone over the run, in degrees Celsius.
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+pub struct Temperature {
+    pub first: f64,
+    pub highest: f64,
+}
+
+impl About {
+    /// `None` where the writer did not say.
+    pub fn is_emulated(&self) -> Option<bool> {
+        self.notes.get(key::SOURCE).map(|source| source == key::EMULATOR_SOURCE)
+    }
+
+    /// How many of the first runs were only a warm-up, where the run had one.
+    pub fn warmup(&self) -> Option<usize> {
+        self.notes.get(key::WARMUP)?.parse().ok().filter(|&runs| runs > 0)
+    }
+
+    pub fn add(&mut self, record: Record<'_>) {
+        match record {
+            Record::Note { key, value } => drop(self.notes.insert(key.to_owned(), value.to_owned())),
+            Record::Reading(Reading::PeakMemory(bytes)) => self.peak_memory_bytes = Some(bytes),
+            Record::Reading(Reading::Temperature { zone, millidegrees }) => {
+                let now = f64::from(millidegrees) / 1000.0;
+                let zone = self.temperatures.entry(zone.to_owned()).or_insert(Temperature { first: now, highest: now });
+                zone.highest = zone.highest.max(now);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The events that richer formats put below an operator, and how their readers make events.
+
+use qnnscope_core::model::{Event, EventKind, Unit, Value};
+
+/// A text: the operator's type.
+pub const TYPE: &str = "Type";
+/// Its cycles on the path that decides the latency.
+pub const DOMINANT_PATH: &str = "Dominant path";
+pub const HVX: &str = "HVX";
+pub const HMX: &str = "HMX";
+pub const DMA_WAIT: &str = "DMA wait";
+pub const DRAM_READ: &str = "DRAM read";
+pub const DRAM_WRITE: &str = "DRAM write";
+/// One run of a kernel on one thread. QNN has no code for it.
+pub const KERNEL: EventKind = EventKind(u32::MAX);
+/// A counter's value from its start on.
+pub const COUNTER: EventKind = EventKind(u32::MAX - 1);
+
+pub fn nested<'a>(depth: u8, label: &'a str, kind: EventKind, value: Value<'a>, unit: Unit) -> Event<'a> {
+    let mut event = Event::new(label, kind, value, unit);
+    event.depth = depth;
+    event
+}
+
+pub fn root(label: &str, value: f64, unit: Unit) -> Event<'_> {
+    Event::new(label, EventKind::UNKNOWN, Value::Real(value), unit)
+}
+
+pub fn operator(name: &str, value: f64, unit: Unit) -> Event<'_> {
+    nested(1, name, EventKind::OPERATOR, Value::Real(value), unit)
+}
+
+pub fn figure(label: &str, value: f64, unit: Unit) -> Event<'_> {
+    nested(2, label, EventKind::UNKNOWN, Value::Real(value), unit)
+}
+
+pub fn operator_type(name: &str) -> Event<'_> {
+    nested(2, TYPE, EventKind::UNKNOWN, Value::Text(name), Unit::Other)
+}
+
+/// The units that an operator ran on.
+pub fn resources(names: &str) -> Event<'_> {
+    nested(2, "Resources", EventKind::RESOURCES, Value::Text(names), Unit::Other)
+}

@@ -1,0 +1,204 @@
+//! A profile's events in memory.
+//!
+//! Runs repeat their labels, so each label and each sequence of them is kept once, and a run is
+//! little more than its numbers.
+
+use std::path::PathBuf;
+
+use indexmap::IndexSet;
+use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, at_most};
+use qnnscope_core::model::{Batch, Clock, Event, EventKind, EventSink, Phase, Unit, Value};
+
+use crate::model::About;
+
+type Set<T> = IndexSet<T, foldhash::fast::RandomState>;
+
+/// What ran the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Device,
+    Emulator,
+    Unknown,
+}
+
+/// Everything about an event but its number and its place in time.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Label {
+    /// As the file has it.
+    pub full: String,
+    /// Its value, where that is a text.
+    pub text: Option<String>,
+    pub kind: EventKind,
+    pub unit: Unit,
+    pub depth: u8,
+    pub clock: Clock,
+    id: Option<u32>,
+}
+
+/// A batch without its numbers.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub phase: Phase,
+    pub graph: Option<String>,
+    pub partition: Option<u32>,
+    pub spans_partitions: bool,
+    labels: Vec<usize>,
+}
+
+/// The numbers of one batch.
+#[derive(Debug, Default)]
+pub struct Recorded {
+    /// Equal for the batches of one recording that have the same layout.
+    pub layout: usize,
+    /// One for each label; 0 for a text.
+    pub values: Vec<f64>,
+    /// In the order of their events.
+    pub places: Vec<Place>,
+}
+
+/// When, and on which thread, one event of a batch began.
+#[derive(Debug, Clone, Copy)]
+pub struct Place {
+    pub event: usize,
+    pub start: u64,
+    pub track: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub path: PathBuf,
+    pub partial: bool,
+    /// Where the format settles it.
+    pub source: Option<Source>,
+    pub about: Option<About>,
+    /// What a reader of the figures must know about this format.
+    pub remarks: Vec<String>,
+    /// All its runs are of one graph, even those that list no operators.
+    pub is_one_graph: bool,
+    labels: Set<Label>,
+    /// For each label, the one that last came after it: checking that guess is cheaper than hashing.
+    successors: Vec<usize>,
+    last_label: usize,
+    layouts: Set<Layout>,
+    batches: Vec<Recorded>,
+    open: Recorded,
+    open_labels: Vec<usize>,
+}
+
+impl Label {
+    fn new(event: &Event<'_>) -> Self {
+        let &Event { kind, unit, depth, clock, id, .. } = event;
+        Self { full: event.label.to_owned(), text: text(event).map(str::to_owned), kind, unit, depth, clock, id }
+    }
+
+    #[inline]
+    fn describes(&self, event: &Event<'_>) -> bool {
+        self.full == event.label
+            && (self.kind, self.unit, self.depth) == (event.kind, event.unit, event.depth)
+            && (self.clock, self.id, self.text.as_deref()) == (event.clock, event.id, text(event))
+    }
+
+    /// The name and the number of the operator that it measures.
+    pub fn operator(&self) -> Option<(&str, Option<u32>)> {
+        let mut event = Event::new(&self.full, self.kind, Value::Integer(0), self.unit);
+        event.id = self.id;
+        event.operator()
+    }
+
+    /// `value` in microseconds, if it is a time.
+    pub fn microseconds(&self, value: f64) -> Option<f64> {
+        match self.unit {
+            Unit::Microseconds => Some(value),
+            Unit::Nanoseconds => Some(value / 1000.0),
+            _ => None,
+        }
+    }
+}
+
+fn text<'a>(event: &Event<'a>) -> Option<&'a str> {
+    if let Value::Text(text) = event.value { Some(text) } else { None }
+}
+
+impl Recording {
+    /// In the file's order.
+    pub fn batches(&self) -> impl Iterator<Item = (&Layout, &Recorded)> {
+        self.batches.iter().map(|batch| (&self.layouts[batch.layout], batch))
+    }
+
+    pub fn labels<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = &'a Label> + Clone {
+        layout.labels.iter().map(|&label| &self.labels[label])
+    }
+
+    /// Only hardware reports a call across to the NPU, so an HTP run without one was emulated.
+    pub fn source(&self) -> Source {
+        let has = |kind| self.labels.iter().any(|label| label.kind == kind);
+        match self.source {
+            Some(source) => source,
+            None if has(EventKind::RPC) => Source::Device,
+            None if has(EventKind::ACCELERATOR) => Source::Emulator,
+            None => Source::Unknown,
+        }
+    }
+
+    /// Adds the batches of the next part of the same file.
+    pub fn append(&mut self, later: Self) {
+        let labels: Vec<usize> = later.labels.into_iter().map(|label| self.intern(label)).collect();
+        let renumbered = |mut layout: Layout| {
+            layout.labels.iter_mut().for_each(|label| *label = labels[*label]);
+            self.layouts.insert_full(layout).0
+        };
+        let layouts: Vec<usize> = later.layouts.into_iter().map(renumbered).collect();
+        self.batches.extend(later.batches.into_iter().map(|batch| Recorded { layout: layouts[batch.layout], ..batch }));
+        self.partial |= later.partial;
+    }
+
+    fn intern(&mut self, label: Label) -> usize {
+        let (index, _) = self.labels.insert_full(label);
+        self.successors.resize(self.labels.len(), 0);
+        index
+    }
+
+    #[cold]
+    fn look_up(&mut self, event: &Event<'_>) -> qnnscope_core::Result<usize> {
+        at_most(event.label.len().max(text(event).map_or(0, str::len)), MAX_NAME_BYTES, "the length of a name")?;
+        let index = self.intern(Label::new(event));
+        self.successors[self.last_label] = index;
+        Ok(index)
+    }
+}
+
+impl EventSink for Recording {
+    #[inline]
+    fn event(&mut self, event: &Event<'_>) -> qnnscope_core::Result<()> {
+        let guess = self.successors.get(self.last_label).copied();
+        self.last_label = match guess.filter(|&guess| self.labels[guess].describes(event)) {
+            Some(label) => label,
+            None => self.look_up(event)?,
+        };
+        let value = event.value.number().unwrap_or(0.0);
+        if !(0.0..=u64::MAX as f64).contains(&value) {
+            return Err(qnnscope_core::Error::Invalid { what: "a time or a count is negative, or beyond all measure" });
+        }
+        if let Some(start) = event.start {
+            self.open.places.push(Place { event: self.open_labels.len(), start, track: event.track });
+        }
+        self.open_labels.push(self.last_label);
+        self.open.values.push(value);
+        Ok(())
+    }
+
+    fn end(&mut self, batch: &Batch<'_>) -> qnnscope_core::Result<()> {
+        let &Batch { phase, partition, spans_partitions, .. } = batch;
+        at_most(batch.graph.map_or(0, str::len), MAX_NAME_BYTES, "the length of a name")?;
+        let (graph, labels) = (batch.graph.map(str::to_owned), self.open_labels.drain(..).collect());
+        let (layout, is_new) = self.layouts.insert_full(Layout { phase, graph, partition, spans_partitions, labels });
+        if is_new {
+            let operators = self.labels(&self.layouts[layout]).filter(|label| label.kind == EventKind::OPERATOR);
+            at_most(operators.count(), MAX_OPERATORS, "the number of operators")?;
+        }
+        let (values, places) = (self.open.values.drain(..).collect(), self.open.places.drain(..).collect());
+        self.batches.push(Recorded { layout, values, places });
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! The tensors that a run left behind, by name and sample, whichever tool wrote them.
+
+use std::path::{Path, PathBuf};
+
+use super::samples::{Order, Stored, Walk};
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Reference,
+    Device,
+}
+
+#[derive(Debug)]
+pub struct Results {
+    pub path: PathBuf,
+    pub tensors: Vec<Series>,
+    /// Whether these are a debugger's copies of inner tensors, which no application reads.
+    pub is_dump: bool,
+    pub is_folder: bool,
+}
+
+/// One tensor in every sample that has it.
+#[derive(Debug)]
+pub struct Series {
+    pub name: String,
+    pub partition: Option<u32>,
+    /// Whether its name says that it holds the graph's own type, and not floats.
+    pub is_native: bool,
+    /// In rising order. A file that cannot be read spoils only its own tensor.
+    pub samples: indexmap::IndexMap<u32, Result<Stored>>,
+}
+
+impl Results {
+    pub fn is_one_file(&self) -> bool {
+        !self.is_dump && !self.is_folder
+    }
+
+    /// Whether it is a file or a folder of one sample, and not a whole run.
+    pub fn is_one_sample(&self) -> bool {
+        let in_a_tree = |file: &Path| file.ancestors().take_while(|folder| *folder != self.path).any(is_sample_folder);
+        !self.is_dump && !self.first_file().is_some_and(in_a_tree)
+    }
+
+    /// Makes its one sample the first, whichever `Result_<n>` folder it came from.
+    pub fn renumber(&mut self) {
+        for series in &mut self.tensors {
+            series.samples = (0..).zip(std::mem::take(&mut series.samples).into_values()).collect();
+        }
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.tensors.iter().any(|series| series.is_native)
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Stored> {
+        self.tensors.iter().filter_map(|series| series.samples.values().flatten().next())
+    }
+
+    pub fn first_file(&self) -> Option<&Path> {
+        self.files().next().map(|stored| stored.path.as_path())
+    }
+
+    /// The number of distinct values in a piece of the largest tensor. A quantized one has fewer.
+    pub fn variety(&self) -> usize {
+        let mut distinct = foldhash::HashSet::default();
+        let mut note = |_, values: qnnscope_core::model::Samples<'_>, _: qnnscope_core::model::Samples<'_>| {
+            distinct.extend(values.bytes().chunks(values.storage().size()).map(<[u8]>::to_vec));
+        };
+        let largest = self.files().max_by_key(|stored| stored.byte_len());
+        let walk = largest.and_then(|stored| Walk::new(stored, stored, &Order::Same).ok());
+        // A file that cannot be read has none, and is reported when it is compared.
+        walk.map(|walk| walk.visit(walk.sample(1), &mut note));
+        distinct.len()
+    }
+}
+
+pub fn sample_number(folder: &Path) -> Option<u32> {
+    folder.file_name()?.to_str()?.to_ascii_lowercase().strip_prefix("result_")?.parse().ok()
+}
+
+pub fn is_sample_folder(folder: &Path) -> bool {
+    sample_number(folder).is_some()
+}

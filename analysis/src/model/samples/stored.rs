@@ -1,0 +1,132 @@
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use qnnscope_core::format::npy;
+use qnnscope_core::model::{Affine, DataType, Shape, Storage};
+
+use crate::bytes::Bytes;
+use crate::error::{Error, InFile, Result};
+use crate::text::{grouped, listed};
+use crate::workspace::Workspace;
+
+/// Where a tensor's elements lie, and how to read them. It holds no open file.
+#[derive(Debug, Clone)]
+pub struct Stored {
+    pub path: PathBuf,
+    /// For a file that does not state it, f32 until the caller knows better.
+    pub data_type: DataType,
+    pub encoding: Option<Affine>,
+    pub shape: Option<Shape>,
+    /// Whether the file itself stated the type and the shape.
+    pub has_header: bool,
+    pub(super) place: Place,
+    pub(super) big_endian: bool,
+    /// The shape as stored, which is reversed, of an array in Fortran order.
+    pub(super) fortran_shape: Option<Shape>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Place {
+    File(Workspace, Range<u64>),
+    Memory(Bytes),
+}
+
+impl Stored {
+    /// Bare elements in a range of a file's bytes.
+    pub fn in_file(workspace: &Workspace, path: &Path, bytes: Range<u64>, data_type: DataType) -> Self {
+        Self::bare(path, Place::File(workspace.clone(), bytes), data_type)
+    }
+
+    /// Bare elements in memory. `path` names them in messages.
+    pub fn in_memory(path: &Path, bytes: Bytes, data_type: DataType) -> Self {
+        Self::bare(path, Place::Memory(bytes), data_type)
+    }
+
+    fn bare(path: &Path, place: Place, data_type: DataType) -> Self {
+        let path = path.to_owned();
+        Self {
+            path,
+            data_type,
+            encoding: None,
+            shape: None,
+            has_header: false,
+            place,
+            big_endian: false,
+            fortran_shape: None,
+        }
+    }
+
+    /// Takes the type and the shape from `head`, its first bytes, if it is a NumPy array.
+    pub fn with_header(self, head: &[u8]) -> Result<Self> {
+        // A file cut inside its signature would otherwise pass for one float.
+        let is_cut_magic = head.len() > 2 && npy::MAGIC.starts_with(head);
+        if !head.starts_with(npy::MAGIC) && !is_cut_magic {
+            return Ok(self);
+        }
+        let header = npy::Header::parse(head).in_file(&self.path)?;
+        let is_reordered = header.fortran_order && header.shape.iter().filter(|&&dim| dim > 1).count() > 1;
+        let stored = Self {
+            place: match &self.place {
+                Place::File(workspace, range) => Place::File(workspace.clone(), header.data_start as u64..range.end),
+                Place::Memory(bytes) => Place::Memory(bytes.keep(&bytes[header.data_start..])),
+            },
+            data_type: header.data_type,
+            shape: Some(header.shape),
+            has_header: true,
+            big_endian: header.big_endian,
+            fortran_shape: Shape::new(header.shape.iter().rev().copied()).ok().filter(|_| is_reordered),
+            ..self
+        };
+        stored.elements()?;
+        Ok(stored)
+    }
+
+    pub fn byte_len(&self) -> u64 {
+        match &self.place {
+            Place::File(_, range) => range.end.saturating_sub(range.start),
+            Place::Memory(bytes) => bytes.len() as u64,
+        }
+    }
+
+    pub fn storage(&self) -> Result<Storage> {
+        let unknown = || Error::file(&self.path, format_args!("data type {} is not supported", self.data_type));
+        self.data_type.storage().ok_or_else(unknown)
+    }
+
+    /// The number of elements. If the size fits neither the type nor the shape, the error says what would.
+    pub fn elements(&self) -> Result<u64> {
+        let (bytes, size) = (self.byte_len(), self.storage()?.size() as u64);
+        let wanted = self.shape.map_or(Some(bytes / size), |shape| shape.elements());
+        wanted.filter(|wanted| wanted.checked_mul(size) == Some(bytes)).ok_or_else(|| self.misfit(size))
+    }
+
+    fn misfit(&self, size: u64) -> Error {
+        let (bytes, data_type) = (self.byte_len(), self.data_type);
+        let error = |what: String| Error::file(&self.path, format_args!("{} bytes {what}", grouped(bytes)));
+        let Some(shape) = self.shape else {
+            let (fewer, more) = (grouped(bytes / size * size), grouped(bytes.next_multiple_of(size)));
+            return error(format!("are not a whole number of {data_type} values; {fewer} or {more} would be"))
+                .next("Check the type, and that the file was copied whole.");
+        };
+        let elements = shape.elements().unwrap_or(u64::MAX);
+        let needed = grouped(i128::from(elements) * i128::from(size));
+        let error = error(format!("of values do not fit {shape} {data_type}, which takes {needed}"));
+        let types: &[&str] = match bytes.checked_div(elements).filter(|_| bytes.is_multiple_of(elements)) {
+            _ if self.has_header => {
+                return error.next("It is cut off or has more after its array: save or copy it again.");
+            }
+            Some(1) => &["an 8-bit type"],
+            Some(2) => &["a 16-bit type"],
+            Some(4) => &["f32", "32-bit integers"],
+            Some(8) => &["f64", "64-bit integers"],
+            _ if bytes.is_multiple_of(size) => {
+                let count = grouped(bytes / size);
+                return error.next(format_args!(
+                    "It would fit {count} {data_type} values. Check that it is this tensor's file."
+                ));
+            }
+            _ => return error.next("Check that it is this tensor's file, and was copied whole."),
+        };
+        error.next(format_args!("It would fit that shape as {}.", listed(types, 2)))
+    }
+}

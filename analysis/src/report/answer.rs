@@ -1,0 +1,70 @@
+use std::io::{self, Write};
+
+use super::{Format, Report};
+use crate::finding::Finding;
+
+/// The result of an analysis, together with all that its report needs.
+pub trait Reportable: Send + Sync {
+    /// In words, tables and files.
+    fn report(&self) -> Report<'_>;
+
+    /// The most serious first.
+    fn findings(&self) -> Vec<&Finding> {
+        Vec::new()
+    }
+
+    /// `false` if a check that the question asked for failed.
+    fn passed(&self) -> bool {
+        true
+    }
+}
+
+/// The answer to a [question](crate::question). It displays as the program's text, without colours.
+pub struct Answer(Box<dyn Reportable>);
+
+impl Answer {
+    pub(crate) fn new(result: impl Reportable + 'static) -> Self {
+        Self(Box::new(result))
+    }
+
+    /// What is wrong, the most serious first.
+    pub fn findings(&self) -> Vec<&Finding> {
+        self.0.findings()
+    }
+
+    /// `false` if a check that the question asked for failed. The program then exits with 1.
+    pub fn passed(&self) -> bool {
+        self.0.passed()
+    }
+
+    /// The object that the program prints with `--json`.
+    pub fn to_json(&self) -> String {
+        let mut json = Vec::new();
+        self.write(Format::Json, &mut json).expect("every answer has a JSON form, and memory takes it");
+        String::from_utf8(json).expect("JSON is UTF-8")
+    }
+
+    /// Writes what the program's `-o` does. A format that this answer lacks is [`io::ErrorKind::Unsupported`].
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        self.report().write(format, out)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Report<'_> {
+        self.0.report()
+    }
+}
+
+impl std::fmt::Display for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut coloured = Vec::new();
+        self.report().write_text(false, usize::MAX, &mut coloured).map_err(|_| std::fmt::Error)?;
+        anstream::adapter::strip_str(&String::from_utf8_lossy(&coloured)).fmt(f)
+    }
+}
+
+impl std::fmt::Debug for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Answer").field("passed", &self.passed()).field("findings", &self.findings()).finish()
+    }
+}

@@ -1,0 +1,103 @@
+//! What colours mean. A card says the same in words.
+
+use crate::text::percent;
+
+pub(super) const PORT: &str = "#c9f2c7";
+pub(super) const CONSTANT: &str = "#ffdde6";
+pub(super) const TENSOR: &str = "#ffffff";
+pub(super) const ELSEWHERE: &str = "#f3f4f6";
+pub(super) const OPERATOR: &str = "#dfe6f0";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Colouring {
+    #[default]
+    Plain,
+    Accuracy,
+    Cost,
+}
+
+/// In order of how much it matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    NotCompared,
+    Good,
+    Inherited,
+    Bad,
+}
+
+/// What was measured of an operator.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Mark {
+    pub status: Status,
+    pub sqnr_db: Option<f64>,
+    /// Its fraction of its graph's cost.
+    pub share: Option<f64>,
+}
+
+impl Status {
+    fn label(self) -> &'static str {
+        match self {
+            Self::NotCompared => "not compared",
+            Self::Good => "✓ good",
+            Self::Inherited => "↓ inherited",
+            Self::Bad => "✗ bad",
+        }
+    }
+
+    fn colour(self) -> &'static str {
+        match self {
+            Self::NotCompared => "#fffacd",
+            Self::Good => "#a2cd5a",
+            Self::Inherited => "#ffcba4",
+            Self::Bad => "#ff7256",
+        }
+    }
+}
+
+impl Mark {
+    /// Of both together: the worse accuracy and the sum of the costs.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            status: self.status.max(other.status),
+            sqnr_db: self.sqnr_db.into_iter().chain(other.sqnr_db).reduce(f64::min),
+            share: self.share.into_iter().chain(other.share).reduce(|a, b| a + b),
+        }
+    }
+
+    pub(super) fn words(self) -> Option<String> {
+        let status = (self.status != Status::NotCompared).then(|| self.status.label().to_owned());
+        let sqnr = self.sqnr_db.map(|db| format!("{} dB", format!("{db:.1}").to_lowercase()));
+        let cost = self.share.map(|share| format!("{} of the cost", percent(share)));
+        status.into_iter().chain(sqnr).chain(cost).reduce(|line, part| format!("{line} · {part}"))
+    }
+}
+
+impl Colouring {
+    pub(super) fn colour(self, mark: Mark, largest_share: f64) -> String {
+        match (self, mark.share) {
+            (Self::Accuracy, _) => mark.status.colour().into(),
+            (Self::Cost, Some(share)) => heat(share / largest_share.max(f64::MIN_POSITIVE)),
+            _ => OPERATOR.into(),
+        }
+    }
+
+    pub fn legend(self) -> Vec<(String, &'static str)> {
+        let measured = match self {
+            Self::Plain => vec![(OPERATOR.into(), "operator")],
+            Self::Accuracy => [Status::Good, Status::Inherited, Status::Bad, Status::NotCompared]
+                .map(|status| (status.colour().into(), status.label()))
+                .into(),
+            Self::Cost => vec![(heat(0.0), "free"), (heat(1.0), "costliest"), (OPERATOR.into(), "not measured")],
+        };
+        measured.into_iter().chain([(PORT.into(), "input or output"), (CONSTANT.into(), "constant")]).collect()
+    }
+}
+
+/// From cream to an orange that black text is still legible on.
+fn heat(level: f64) -> String {
+    let level = level.clamp(0.0, 1.0).sqrt();
+    let mix = |cold: f64, hot: f64| (cold + level * (hot - cold)).round() as u8;
+    format!("#{:02x}{:02x}{:02x}", mix(255.0, 245.0), mix(249.0, 130.0), mix(238.0, 32.0))
+}

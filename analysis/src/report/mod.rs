@@ -1,0 +1,21 @@
+//! One report, many forms. Each answer is worded as a [`Report`], which each form then writes its own way.
+
+mod answer;
+mod blocks;
+mod csv;
+pub mod draw;
+mod format;
+mod html;
+mod json;
+mod markdown;
+pub mod page;
+pub mod profile;
+mod terminal;
+pub mod trace;
+pub mod wording;
+mod xlsx;
+
+pub use answer::{Answer, Reportable};
+pub use blocks::{Cell, Report, Table, Tone};
+pub use format::{ENDINGS, Format};
+pub use json::Real;

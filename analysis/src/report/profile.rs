@@ -1,0 +1,25 @@
+//! The answer to `profile`.
+
+use super::{Format, Report, Reportable, Tone, trace};
+use crate::model::recording::Recording;
+use crate::speed::Profile;
+
+pub struct ProfileAnswer {
+    pub profile: Profile,
+    /// Kept for the trace, which shows each run.
+    pub recordings: Vec<Recording>,
+}
+
+impl Reportable for ProfileAnswer {
+    fn report(&self) -> Report<'_> {
+        let mut report = Report::new(&self.profile);
+        self.profile.summarise(&mut report);
+        self.profile.tabulate(&mut report);
+        self.profile.caveats(&mut report);
+        if let Some(step) = self.profile.next_step() {
+            report.say(Tone::Aside, step);
+        }
+        report.offer(Format::Trace, |out| trace::write(&self.recordings, out));
+        report
+    }
+}

@@ -1,0 +1,7 @@
+use super::Words;
+use crate::finding::Place;
+use crate::finding::accuracy::Evidence;
+
+pub(super) fn words(evidence: &Evidence, _place: &Place) -> Words {
+    match *evidence {}
+}

@@ -1,0 +1,45 @@
+//! Each finding in words. No other part of the library writes a sentence about one.
+
+mod accuracy;
+mod audit;
+mod bench;
+mod loading;
+mod log;
+
+use crate::finding::{Evidence, Finding};
+
+/// What is said of a finding.
+#[derive(Debug, Clone, Default)]
+pub struct Words {
+    /// What is wrong, and where.
+    pub summary: String,
+    /// The figures that show it. It is empty where the summary has them.
+    pub evidence: String,
+    /// What to do.
+    pub advice: String,
+}
+
+impl Finding {
+    pub(crate) fn words(&self) -> Words {
+        match &self.evidence {
+            Evidence::Accuracy(evidence) => accuracy::words(evidence, &self.place),
+            Evidence::Audit(evidence) => audit::words(evidence, &self.place),
+            Evidence::Bench(evidence) => bench::words(evidence, &self.place),
+            Evidence::Loading(evidence) => loading::words(evidence, &self.place),
+            Evidence::Log(evidence) => log::words(evidence, &self.place),
+        }
+    }
+
+    /// What to do about it, for a person. The wording may change between releases.
+    pub fn advice(&self) -> String {
+        self.words().advice
+    }
+}
+
+/// What is wrong and what shows it, for a person. The wording may change between releases.
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Words { summary, evidence, .. } = self.words();
+        if evidence.is_empty() { f.write_str(&summary) } else { write!(f, "{summary} {evidence}") }
+    }
+}

@@ -1,0 +1,106 @@
+//! All that the library knows of the world outside it: the caller's files, and somebody who waits.
+
+mod files;
+mod memory;
+mod progress;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use files::{Entry, Files, ReadAt, Temporary};
+pub use memory::MemoryFiles;
+pub(crate) use progress::Watcher;
+pub use progress::{Progress, Task};
+
+use crate::bytes::Bytes;
+use crate::error::{InFile, Result};
+
+/// The files that questions name, and who hears of a long task's progress. It is cheap to clone.
+#[derive(Clone)]
+pub struct Workspace(Arc<Surroundings>);
+
+/// Behind one pointer, as each stored tensor keeps its workspace.
+struct Surroundings {
+    files: Arc<dyn Files>,
+    watcher: Watcher,
+}
+
+impl Workspace {
+    /// A workspace that tells nobody of its progress.
+    pub fn new(files: impl Files + 'static) -> Self {
+        Self(Arc::new(Surroundings { files: Arc::new(files), watcher: Watcher::default() }))
+    }
+
+    /// The same files, with long tasks reported to `progress`.
+    pub fn with_progress(self, progress: impl Progress + 'static) -> Self {
+        Self(Arc::new(Surroundings { files: self.0.files.clone(), watcher: Watcher::new(progress) }))
+    }
+
+    #[doc(hidden)]
+    pub fn watcher(&self) -> &Watcher {
+        &self.0.watcher
+    }
+
+    pub(crate) fn entry(&self, path: &Path) -> Result<Entry> {
+        self.0.files.entry(path).in_file(path)
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        matches!(self.0.files.entry(path), Ok(Entry::File { .. }))
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
+        matches!(self.0.files.entry(path), Ok(Entry::Folder))
+    }
+
+    /// Whether its real place is not in the folder that lists it.
+    pub(crate) fn is_link(&self, path: &Path) -> bool {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        match (self.real_path(parent), self.real_path(path)) {
+            (Ok(parent), Ok(real)) => parent.join(name) != real,
+            _ => false,
+        }
+    }
+
+    /// A file's size in bytes. A folder or a stream has none.
+    pub(crate) fn len(&self, path: &Path) -> Result<u64> {
+        match self.entry(path)? {
+            Entry::File { len } => Ok(len),
+            Entry::Folder | Entry::Stream => Ok(0),
+        }
+    }
+
+    pub(crate) fn list(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        self.0.files.list(folder).in_file(folder)
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<Bytes> {
+        self.0.files.read(path).in_file(path)
+    }
+
+    pub(crate) fn open(&self, path: &Path) -> Result<Box<dyn ReadAt>> {
+        self.0.files.open(path).in_file(path)
+    }
+
+    pub(crate) fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        self.0.files.real_path(path).in_file(path)
+    }
+
+    pub(crate) fn temporary(&self) -> io::Result<Box<dyn Temporary>> {
+        self.0.files.temporary()
+    }
+}
+
+/// It has no files.
+impl Default for Workspace {
+    fn default() -> Self {
+        Self::new(MemoryFiles::default())
+    }
+}
+
+impl std::fmt::Debug for Workspace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Workspace").finish_non_exhaustive()
+    }
+}

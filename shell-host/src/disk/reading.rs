@@ -1,0 +1,101 @@
+//! This machine's files, as the library reads them.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use qnnscope_analysis::{Bytes, Entry, Files, ReadAt, Temporary, Workspace};
+
+use crate::terminal::Bars;
+
+/// A pipe cannot be mapped, and a device may never end.
+const MOST_FROM_A_PIPE: u64 = 512 << 20;
+
+/// The workspace of every command.
+pub(crate) fn disk() -> &'static Workspace {
+    static DISK: LazyLock<Workspace> = LazyLock::new(|| Workspace::new(Disk).with_progress(Bars));
+    &DISK
+}
+
+/// A file's bytes, of which only those that are read cost memory.
+pub(crate) fn map(path: &Path) -> io::Result<Bytes> {
+    let file = File::open(path)?;
+    if !file.metadata()?.is_file() {
+        return read_pipe(file);
+    }
+    // SAFETY: the map is only read. Another process that shortens the file meanwhile ends
+    // this one with SIGBUS, which is the price of not reading gigabytes for their header.
+    Ok(Bytes::new(unsafe { memmap2::Mmap::map(&file)? }))
+}
+
+pub(crate) fn read_pipe(pipe: impl Read) -> io::Result<Bytes> {
+    let mut content = Vec::new();
+    if pipe.take(MOST_FROM_A_PIPE).read_to_end(&mut content)? as u64 == MOST_FROM_A_PIPE {
+        return Err(io::Error::other("more than 512 MiB came through a pipe; save it as a file first"));
+    }
+    Ok(Bytes::new(content))
+}
+
+struct Disk;
+
+impl Files for Disk {
+    fn entry(&self, path: &Path) -> io::Result<Entry> {
+        let metadata = path.metadata()?;
+        if metadata.is_file() {
+            Ok(Entry::File { len: metadata.len() })
+        } else if metadata.is_dir() {
+            Ok(Entry::Folder)
+        } else {
+            Ok(Entry::Stream)
+        }
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect()
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
+        map(path)
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
+        Ok(Box::new(OpenFile(File::open(path)?)))
+    }
+
+    fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        path.canonicalize()
+    }
+
+    fn temporary(&self) -> io::Result<Box<dyn Temporary>> {
+        Ok(Box::new(OpenFile(tempfile::tempfile()?)))
+    }
+}
+
+struct OpenFile(File);
+
+impl ReadAt for OpenFile {
+    #[cfg(unix)]
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        std::os::unix::fs::FileExt::read_exact_at(&self.0, buffer, offset)
+    }
+
+    #[cfg(windows)]
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match std::os::windows::fs::FileExt::seek_read(&self.0, &mut buffer[filled..], offset + filled as u64)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                read => filled += read,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Temporary for OpenFile {
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.0.seek(SeekFrom::Start(offset))?;
+        self.0.write_all(bytes)
+    }
+}

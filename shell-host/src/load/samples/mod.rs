@@ -1,9 +1,0 @@
-//! Tensors in files, read by offset into bounded buffers.
-
-mod reader;
-mod stored;
-mod walk;
-
-pub(crate) use reader::{Buffer, Reader};
-pub(crate) use stored::Stored;
-pub(crate) use walk::{Order, Walk, walk};
