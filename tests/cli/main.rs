@@ -12,5 +12,7 @@ mod limits;
 mod log;
 mod model;
 mod picture;
+#[cfg(unix)]
+mod released;
 mod running;
 mod speed;

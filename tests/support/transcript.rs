@@ -25,15 +25,17 @@ pub(crate) fn run(folder: &Path, line: &str, keep: &[&str]) -> Output {
 }
 
 /// A line's exit code, what it printed, and the files that it left in `out/`, which is then emptied.
-pub(crate) fn of_line(folder: &Path, line: &str, keep: &[&str]) -> String {
+/// `redact` takes out of the standard output what differs from run to run.
+pub(crate) fn of_line(folder: &Path, line: &str, keep: &[&str], redact: fn(&str) -> String) -> String {
     let out = folder.join("out");
     std::fs::create_dir_all(&out).unwrap();
     let output = run(folder, line, keep);
 
     let mut text = format!("$ qnnscope {line}\n");
-    match serde_json::from_slice(&output.stdout) {
+    let printed = redact(&String::from_utf8_lossy(&output.stdout));
+    match serde_json::from_str(&printed) {
         Ok(value) => text += &(steady::json(value) + "\n"),
-        Err(_) => text += &String::from_utf8_lossy(&output.stdout),
+        Err(_) => text += &printed,
     }
     for message in String::from_utf8_lossy(&output.stderr).lines() {
         text += &format!("stderr: {message}\n");

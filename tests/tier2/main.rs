@@ -1,11 +1,12 @@
 //! End-to-end tests that need the vendor's runtime, qemu, adb, a browser or the shared corpus.
-//! `scripts/tier2` sets those up. A test fails, and never skips, when one is missing.
+//! `scripts/tier2` sets those up. A test fails, and never skips, when one is missing. One that reads the
+//! corpus is marked `#[ignore = "needs the corpus"]`, and `scripts/tier2 corpus` runs those.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod accuracy;
-mod convert;
+mod golden;
 mod limits;
 mod log;
 mod model;

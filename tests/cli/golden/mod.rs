@@ -12,7 +12,7 @@ fn assert_unchanged(name: &str) {
     let folder = inputs::folder();
     let list = std::fs::read_to_string(project(&format!("tests/cli/golden/{name}.txt"))).unwrap();
     let answers: Vec<String> =
-        transcript::entries(&list).map(|line| transcript::of_line(folder.path(), line, &[])).collect();
+        transcript::entries(&list).map(|line| transcript::of_line(folder.path(), line, &[], str::to_owned)).collect();
     insta::with_settings!({ snapshot_path => ".", prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(name, answers.join("\n"));
     });

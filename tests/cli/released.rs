@@ -1,0 +1,86 @@
+//! What was released keeps working: `tests/released/README.md` lists the promises.
+
+use std::fs::read_to_string;
+
+use crate::golden::inputs;
+use crate::qnnscope;
+use crate::support::profiles::list;
+use crate::support::{assert_contains, copy_folder, project, promises, read_json, transcript};
+
+/// `a {b,c}` gives `a b` and `a c`.
+fn choices(line: &str) -> Vec<String> {
+    let Some((before, rest)) = line.split_once('{') else { return vec![line.to_owned()] };
+    let (options, after) = rest.split_once('}').unwrap();
+    options.split(',').flat_map(|option| choices(&format!("{before}{option}{after}"))).collect()
+}
+
+/// The parser refuses a wrong flag or value before it reaches the `--help` at the end.
+fn parses(line: &str) -> bool {
+    transcript::run(&project(""), &format!("{line} --help"), &[]).status.success()
+}
+
+#[test]
+fn every_flag_and_value_still_parses() {
+    for wrong in ["walk", "run --gone", "run --perf-profile gone", "run --warmup", "inspect --for SM1"] {
+        assert!(!parses(wrong), "{wrong}");
+    }
+    let flags = read_to_string(project("tests/released/flags.txt")).unwrap();
+    let refused: Vec<String> = transcript::entries(&flags).flat_map(choices).filter(|line| !parses(line)).collect();
+    assert!(refused.is_empty(), "{refused:#?}");
+}
+
+#[test]
+fn every_variable_is_still_read() {
+    let help = qnnscope!("debug", "--help").stdout();
+    assert_contains(
+        &help,
+        &["ORT_DYLIB_PATH", "QNN_DEVICE_LIB", "QNN_LIB_DIR", "QNNSCOPE_REMOTE_DIR", "QNNSCOPE_RUNNER"],
+    );
+}
+
+#[test]
+fn exit_codes_and_json_keys_are_kept() {
+    promises::assert_kept("files", inputs::folder().path(), &[]);
+}
+
+/// Every key and value that the release read from a stored file is read today. More may be.
+#[track_caller]
+fn assert_holds(place: &str, released: &serde_json::Value, now: &serde_json::Value) {
+    use serde_json::Value;
+    match (released, now.as_f64()) {
+        (Value::Object(members), _) => {
+            members.iter().for_each(|(key, member)| assert_holds(&format!("{place}.{key}"), member, &now[key]));
+        }
+        (Value::Array(items), _) => {
+            assert_eq!(items.len(), list(now).len(), "{place}");
+            items.iter().zip(list(now)).for_each(|(item, now)| assert_holds(&format!("{place}[]"), item, now));
+        }
+        (Value::Number(number), Some(now)) => {
+            let released = number.as_f64().unwrap();
+            assert!((now - released).abs() <= 1e-9 * released.abs(), "{place} was {released}, and is {now}");
+        }
+        _ => assert_eq!(released, now, "{place}"),
+    }
+}
+
+#[test]
+fn what_the_release_stored_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    copy_folder(&project("tests/released/stored"), folder.path());
+    for (from, to) in [("cnn_a8w8/context.bin", "context.bin"), ("cnn_w4/model.dlc", "model.dlc")] {
+        std::fs::copy(project("tests/data/onnxruntime").join(from), folder.path().join(to)).unwrap();
+    }
+    // There is no runtime in `lib`, so `bench` fails unless it finds every burst in the store.
+    let readings = [
+        ("profile profiled.qsc --warmup 0", "profiled.json"),
+        ("compare scored.qsc", "scored.json"),
+        ("bench suite.toml --qnn-lib lib", "suite.json"),
+    ];
+    for (line, reading) in readings {
+        let output = transcript::run(folder.path(), &format!("{line} --json"), &[]);
+        assert!(output.status.success(), "{line}: {output:?}");
+        let now: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(now.get("partial"), None, "{line}");
+        assert_holds(reading, &read_json(folder.path().join(reading)), &now);
+    }
+}
