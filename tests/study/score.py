@@ -1,10 +1,12 @@
 """Scores the verdict on cases that `make_cases.py` made.
 
-    score.py QNNSCOPE FOLDER [--without-edges]
+    score.py QNNSCOPE FOLDER [--without-edges] [--at-least N]
 
 Prints each miss, then the totals. Exits with 1 under 92 % right, or over 1 healthy model in 20 blamed.
+With --at-least it exits with 1 under N right, on any healthy model blamed, and on any wrong SQNR.
 """
 
+import argparse
 import json
 import subprocess
 import sys
@@ -30,9 +32,15 @@ def is_right(truth, verdict):
 
 
 def main():
-    program, folder = sys.argv[1], Path(sys.argv[2])
-    graph = "context.bin" if "--without-edges" in sys.argv else "graph.json"
-    cases, right, blamed, extra = Counter(), Counter(), 0, 0
+    parser = argparse.ArgumentParser(usage=__doc__.replace("%", "%%"))
+    parser.add_argument("program")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--without-edges", action="store_true")
+    parser.add_argument("--at-least", type=int)
+    arguments = parser.parse_args()
+    program, folder = arguments.program, arguments.folder
+    graph = "context.bin" if arguments.without_edges else "graph.json"
+    cases, right, blamed, extra, wrong_figures = Counter(), Counter(), 0, 0, 0
     for case in sorted(path.parent for path in folder.glob("*/truth.json")):
         truth, result = json.loads((case / "truth.json").read_text()), compare(program, case, graph)
         verdict = result["verdict"]
@@ -40,6 +48,7 @@ def main():
             expected = truth["sqnr_db"].get(tensor["name"])
             if expected is not None and abs(tensor["sqnr_db"] - expected) > 0.01:
                 print(case.name, tensor["name"], "scores", tensor["sqnr_db"], "not", expected)
+                wrong_figures += 1
         cases[truth["cause"]] += 1
         right[truth["cause"]] += is_right(truth, verdict)
         blamed += truth["culprit"] is None and verdict["culprit"] is not None
@@ -54,7 +63,9 @@ def main():
     print(
         f"right: {right.total()} of {cases.total()}; healthy blamed: {blamed} of {healthy}; with a second finding: {extra}"
     )
-    sys.exit(right.total() < 0.92 * cases.total() or 20 * blamed > healthy)
+    if arguments.at_least is not None:
+        sys.exit(right.total() < arguments.at_least or blamed > 0 or wrong_figures > 0)
+    sys.exit(not cases or right.total() < 0.92 * cases.total() or 20 * blamed > healthy)
 
 
 if __name__ == "__main__":
