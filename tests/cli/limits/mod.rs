@@ -16,7 +16,10 @@ use std::process::Command;
 use crate::support::{Run, project};
 
 /// A folder to run in, with the demo's healthy run in `demo/`.
-struct Bench(tempfile::TempDir);
+struct Bench {
+    folder: tempfile::TempDir,
+    seconds: u32,
+}
 
 /// `FILE` stands for the file under test.
 const TAKE_A_MODEL: &[&str] = &[
@@ -32,14 +35,14 @@ const TAKE_A_PROFILE: &[&str] = &["profile FILE -o out/run.trace.json", "diff FI
 
 impl Bench {
     fn new() -> Self {
-        let bench = Self(tempfile::tempdir().unwrap());
+        let bench = Self { folder: tempfile::tempdir().unwrap(), seconds: 10 };
         let demo = std::fs::File::open(project("shell-host/demo/run.zip")).unwrap();
         zip::ZipArchive::new(demo).unwrap().extract(bench.path("demo")).unwrap();
         bench
     }
 
     fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -54,7 +57,7 @@ impl Bench {
 
     /// The seconds are the processor's, so a busy machine does not fail a test.
     fn run(&self, line: &str) -> Run {
-        self.run_after("ulimit -v 1048576; ulimit -t 10", line)
+        self.run_after(&format!("ulimit -v 1048576; ulimit -t {}", self.seconds), line)
     }
 
     fn run_after(&self, setup: &str, line: &str) -> Run {

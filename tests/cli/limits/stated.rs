@@ -73,7 +73,9 @@ fn json_nests_at_most_64_deep() {
 
 #[track_caller]
 fn assert_too_many_operators(command: &str, formats: &[Format], padding: usize) {
-    let (bench, sketch) = (Bench::new(), Sketch { operators: 1_000_001, ..Sketch::default() });
+    // Without optimisation, most formats take longer than 10 s to reach the limit.
+    let bench = Bench { seconds: 120, ..Bench::new() };
+    let sketch = Sketch { operators: 1_000_001, ..Sketch::default() };
     for format in formats {
         bench.assert_refused(&[command], &[format(&sketch), vec![0; padding]].concat(), "number of operators");
     }
@@ -86,11 +88,16 @@ fn a_list_has_at_most_a_million_operators() {
 }
 
 #[test]
-#[ignore = "to parse a million operators in 10 s takes --release"]
-fn every_other_format_has_at_most_a_million_operators() {
+#[ignore = "slow: scripts/checks/large-files runs it"]
+fn every_other_model_has_at_most_a_million_operators() {
     // The padding pays for the one table that all of the operators share.
     assert_too_many_operators("inspect FILE", &[pte], 8 << 20);
     assert_too_many_operators("inspect FILE", &[onnx, graph_json, operator_trace, etrecord], 0);
+}
+
+#[test]
+#[ignore = "slow: scripts/checks/large-files runs it"]
+fn every_other_profile_has_at_most_a_million_operators() {
     assert_too_many_operators("profile FILE", PROFILES, 0);
 }
 

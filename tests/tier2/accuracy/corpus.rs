@@ -4,6 +4,7 @@ use crate::support::{assert_near, files, read_json};
 use crate::{corpus, qnnscope};
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_layerwise_case_gets_its_figures_and_its_verdict() {
     let truths = files(corpus("onnxruntime/layerwise"), |path| path.ends_with("truth.json"));
     assert_eq!(truths.len(), 12);
@@ -27,6 +28,7 @@ fn every_layerwise_case_gets_its_figures_and_its_verdict() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn of_the_executorch_dumps_only_the_outlier_is_blamed() {
     for case in ["dump_classifier_8a8w", "dump_classifier_fp16", "dump_outlier_16a8w", "dump_outlier_8a8w"] {
         let culprit = if case == "dump_outlier_8a8w" { "aten_convolution_default_1@0".into() } else { Value::Null };

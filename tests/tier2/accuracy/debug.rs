@@ -18,6 +18,7 @@ fn sqnr_of<'a>(result: &'a Value, name: &str) -> &'a Value {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_reference_equals_pythons() {
     for case in ["cnn_a8w8", "multi_io", "odd_names", "transformer"].map(|case| corpus("onnxruntime").join(case)) {
         let out = tempfile::tempdir().unwrap();
@@ -32,6 +33,7 @@ fn the_reference_equals_pythons() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_dlc_and_a_qdq_model_give_the_corpus_run_with_every_layer() {
     let case = corpus("onnxruntime/cnn_a8w8");
     let expected = qnnscope!("compare", "reference", "expected", "--graph", "context.bin").within(&case).json();
@@ -60,6 +62,7 @@ fn a_dlc_and_a_qdq_model_give_the_corpus_run_with_every_layer() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn each_partition_is_fed_and_what_stays_on_the_cpu_is_named() {
     let out = tempfile::tempdir().unwrap();
     let result = debug(&corpus("onnxruntime/multi_partition"), "model.onnx", "model.qdq.onnx", out.path(), &[]);
@@ -74,6 +77,7 @@ fn each_partition_is_fed_and_what_stays_on_the_cpu_is_named() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn inner_layers_are_matched_through_each_kind_of_renaming() {
     let cases = [
         ("transformer", "model.qdq.onnx", "b1_mixed"),
@@ -89,6 +93,7 @@ fn inner_layers_are_matched_through_each_kind_of_renaming() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn four_bit_weights_are_named_as_the_cause() {
     let out = tempfile::tempdir().unwrap();
     let result = debug(&corpus("onnxruntime/cnn_w4"), "model.onnx", "model.dlc", out.path(), &[]);
@@ -96,6 +101,7 @@ fn four_bit_weights_are_named_as_the_cause() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_quantized_model_as_the_reference_shows_normal_drift() {
     let (case, out) = (corpus("onnxruntime/cnn_float_io"), tempfile::tempdir().unwrap());
     let verdict = &debug(&case, "model.qdq.onnx", "model.qdq.onnx", out.path(), &[])["compare"]["verdict"];

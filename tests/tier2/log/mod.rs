@@ -10,6 +10,7 @@ fn cases(folder: &str) -> Vec<Vec<String>> {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_composed_log_is_explained() {
     for case in cases("error-logs") {
         let found = qnnscope!("explain", corpus("error-logs").join(&case[0])).json();
@@ -18,6 +19,7 @@ fn every_composed_log_is_explained() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_real_failure_is_named_or_among_the_alternatives() {
     for case in cases("onnxruntime/errors") {
         let cause = match case[1].as_str() {
@@ -40,6 +42,7 @@ fn explained_with(log: &str, model: impl AsRef<std::ffi::OsStr>, flags: &[&str])
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_file_tells_apart_the_causes_of_one_message() {
     let folder = tempfile::tempdir().unwrap();
     let whole = std::fs::read(corpus("onnxruntime/cnn_a8w8/context.bin")).unwrap();
@@ -55,6 +58,7 @@ fn the_file_tells_apart_the_causes_of_one_message() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_shared_code_is_settled_only_on_evidence() {
     let (log, binary) = ("binary_newer_than_runtime", corpus("onnxruntime/arch_v79/context.bin"));
     assert_eq!(explained_with(log, &binary, &[])["cause"], "unknown");
@@ -65,6 +69,7 @@ fn a_shared_code_is_settled_only_on_evidence() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn an_onnx_model_shows_why_its_operators_were_refused() {
     let folder = tempfile::tempdir().unwrap();
     let (fixed, dynamic) = (corpus("onnxruntime/multi_io/model.onnx"), folder.path().join("dynamic.onnx"));

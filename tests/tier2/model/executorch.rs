@@ -14,6 +14,7 @@ fn assert_same_ports(ours: &Value, theirs: &Value) {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn programs_are_as_executorch_decodes_them() {
     for program in named("executorch", "program.json") {
         let (pte, to) = (program.with_file_name("model.pte"), tempfile::tempdir().unwrap());
@@ -51,6 +52,7 @@ fn programs_are_as_executorch_decodes_them() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn origins_are_those_of_the_source() {
     for sources in named("executorch", "op_sources.json") {
         let found = inspect(sources.with_file_name("etrecord.bin"));

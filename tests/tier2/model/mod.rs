@@ -35,6 +35,7 @@ fn model_files() -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_binary_is_as_the_vendor_library_describes_it() {
     for info in files(corpus(""), |path| path.file_name().unwrap().to_str().unwrap().starts_with("info")) {
         let binary =
@@ -44,6 +45,7 @@ fn every_binary_is_as_the_vendor_library_describes_it() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_model_opens_and_audit_names_only_the_known_faults() {
     let faults = [
         ("cpu_fallback/model.pte", "cpu-fallback"),
@@ -79,6 +81,7 @@ fn every_model_opens_and_audit_names_only_the_known_faults() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn half_of_any_model_is_refused() {
     let scratch = tempfile::tempdir().unwrap();
     for path in model_files() {
@@ -89,6 +92,7 @@ fn half_of_any_model_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn containers_hold_the_binaries_that_their_tools_cut_out() {
     let to = tempfile::tempdir().unwrap();
     let public = [
@@ -114,6 +118,7 @@ fn containers_hold_the_binaries_that_their_tools_cut_out() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_bundle_loads_on_each_of_its_chips() {
     let bundle = corpus("onnxruntime/multi_soc/context.bin");
     for soc in ["43", "57", "69"] {
@@ -123,6 +128,7 @@ fn a_bundle_loads_on_each_of_its_chips() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_dlc_has_the_encodings_of_its_qdq_model() {
     for dlc in named("onnxruntime", "model.dlc").iter().filter(|dlc| dlc.with_file_name("model.qdq.onnx").exists()) {
         let [converted, source] = [inspect(dlc), inspect(dlc.with_file_name("model.qdq.onnx"))]
@@ -143,6 +149,7 @@ fn a_dlc_has_the_encodings_of_its_qdq_model() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_converter_kept_the_overrides_of_a_real_model() {
     let found = qnnscope!(
         "diff",
@@ -155,6 +162,7 @@ fn the_converter_kept_the_overrides_of_a_real_model() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_description_in_json_reads_as_a_binary_does() {
     let context = inspect(corpus("public/context-info/2.38-densenet121-w8a16.json"))["contexts"][0].take();
     assert_eq!(

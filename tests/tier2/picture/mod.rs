@@ -20,6 +20,7 @@ fn succeeds(program: &str, arguments: &[&OsStr]) -> String {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_graph_of_the_corpus_is_drawn_and_graphviz_reads_it() {
     let folder = tempfile::tempdir().unwrap();
     let is_graph = |path: &Path| {
@@ -37,6 +38,7 @@ fn every_graph_of_the_corpus_is_drawn_and_graphviz_reads_it() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn graphviz_shows_odd_names_as_they_are() {
     let folder = tempfile::tempdir().unwrap();
     let dot = folder.path().join("graph.dot");
@@ -46,6 +48,7 @@ fn graphviz_shows_odd_names_as_they_are() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_workbook_has_the_form_of_executorchs_and_the_scales_of_the_onnx_model() {
     let folder = tempfile::tempdir().unwrap();
     let workbook = folder.path().join("scales.xlsx");
@@ -60,6 +63,7 @@ fn the_workbook_has_the_form_of_executorchs_and_the_scales_of_the_onnx_model() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_compiled_program_says_that_it_keeps_only_its_io() {
     let folder = tempfile::tempdir().unwrap();
     let said =
@@ -68,6 +72,7 @@ fn a_compiled_program_says_that_it_keeps_only_its_io() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_profile_shades_the_graph_and_the_picture_says_whose_costs_they_are() {
     let (folder, case) = (tempfile::tempdir().unwrap(), corpus("onnxruntime/cnn_a8w8"));
     let (graph, svg) = (case.join("model.dlc"), folder.path().join("cost.svg"));

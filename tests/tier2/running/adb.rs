@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{assert_echoed, build_stand_in, cnn, eventually, is_running, tensors};
-use crate::support::{Run, assert_contains, files, project};
+use crate::support::{Run, assert_contains, data, files, project};
 use crate::{corpus, from_environment, qnnscope};
 
 const AWKWARD: &str = "it's a \"b\"; $(c)";
@@ -57,6 +57,16 @@ fn runner() -> PathBuf {
 #[test]
 #[ignore = "run by scripts/checks/adb"]
 fn the_emulator_gives_the_same_bits_through_adb() {
+    assert_same_bits(&cnn(""));
+}
+
+#[test]
+#[ignore = "run by scripts/checks/adb, given the corpus"]
+fn corpus_tensors_with_odd_names_come_back_through_adb() {
+    assert_same_bits(&corpus("onnxruntime/odd_names"));
+}
+
+fn assert_same_bits(case: &Path) {
     let (lab, wheel) = (Lab::new(), from_environment("QNN_LIB_DIR"));
     for name in ["Stub", "Skel"] {
         fs::remove_file(lab.path(&format!("lib/libQnnHtpV75{name}.so"))).unwrap();
@@ -66,7 +76,7 @@ fn the_emulator_gives_the_same_bits_through_adb() {
     // The emulator needs the wheel's other libraries, as a phone's needs the system's.
     let wrapper = format!("#!/bin/sh\nLD_LIBRARY_PATH=.:{}.libs exec {} \"$@\"\n", wheel.display(), runner().display());
     fs::write(lab.path("runner"), wrapper).unwrap();
-    let (case, model) = (corpus("onnxruntime/odd_names"), lab.path(&format!("{AWKWARD}.bin")));
+    let model = lab.path(&format!("{AWKWARD}.bin"));
     fs::copy(case.join("context.bin"), &model).unwrap();
     let run = qnnscope!(
         "run",
@@ -152,7 +162,7 @@ fn an_optrace_goes_through_the_three_tools() {
             .env("STAND_IN_BINARY", cnn("context.bin"))
             .env("QNNSCOPE_REMOTE_DIR", lab.path("a b; c"))
     };
-    trace(corpus("onnxruntime/cnn_a8w8/model.dlc")).exits(0);
+    trace(data("onnxruntime/cnn_w4/model.dlc")).exits(0);
     assert_eq!(fs::read_to_string(lab.path("output/optrace_0.json")).unwrap(), "schematic\noptrace\n");
     assert!(lab.path("output/optrace_0_qnn_htp_analysis_summary.json").exists());
     assert_contains(&trace(cnn("context.bin")).refusal(), &["_schematic.bin", "compiled with optrace on"]);

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::tensors;
-use crate::support::{assert_contains, assert_near, files, project, read_json};
+use crate::support::{assert_contains, assert_near, data, files, project, read_json};
 use crate::{corpus, python, qnnscope};
 
 fn case(path: &str) -> PathBuf {
@@ -13,6 +13,7 @@ fn run(model: impl AsRef<Path>, list: &str, out: &Path) -> crate::support::Run {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_expected_folder_is_reproduced_from_float_and_native_inputs() {
     let out = tempfile::tempdir().unwrap();
     let lists =
@@ -29,6 +30,7 @@ fn every_expected_folder_is_reproduced_from_float_and_native_inputs() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn containers_run_as_what_they_hold() {
     let out = tempfile::tempdir().unwrap();
     for (name, file) in [("cnn_a8w8", "context.onnx"), ("cnn_a16w8", "context.onnx"), ("cnn_a8w8", "model.dlc")] {
@@ -46,6 +48,7 @@ fn containers_run_as_what_they_hold() {
 
 /// The wheel's copy of the emulator under another name stands for a GPU or CPU backend.
 #[test]
+#[ignore = "needs the corpus"]
 fn another_backend_builds_a_dlc_in_the_runner() {
     let (out, backend) =
         (tempfile::tempdir().unwrap(), crate::from_environment("QNN_LIB_DIR").join("libHtpPrepare.so"));
@@ -56,6 +59,7 @@ fn another_backend_builds_a_dlc_in_the_runner() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_crash_in_the_emulator_is_a_message() {
     let out = tempfile::tempdir().unwrap();
     let message = qnnscope!("run", case("weight_sharing/context.bin"), "--output-dir", out.path()).exits(3).stderr;
@@ -64,6 +68,7 @@ fn a_crash_in_the_emulator_is_a_message() {
 
 /// The ABI differs between releases, so each one compiles, taps and runs.
 #[test]
+#[ignore = "needs the corpus"]
 fn each_runtime_taps_every_layer_and_keeps_the_output() {
     for (wheel, sdk) in [("2.3.0", "v2.47"), ("2.5.0", "v2.49"), ("2.7.0", "v2.51")] {
         let (work, libraries) = (tempfile::tempdir().unwrap(), runtime(wheel));
@@ -122,7 +127,7 @@ fn a_pattern_taps_its_layers_only() {
     let compile = |pattern: &str| {
         qnnscope!(
             "compile",
-            case("cnn_a8w8/model.dlc"),
+            data("onnxruntime/cnn_w4/model.dlc"),
             "--soc",
             "57",
             "--to",
@@ -136,6 +141,7 @@ fn a_pattern_taps_its_layers_only() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn scores_from_the_device_equal_the_known_figures() {
     for name in ["layerwise/residual_nhwc", "layerwise/cnn_clipped"] {
         let (out, file) = (tempfile::tempdir().unwrap(), |file| case(name).join(file));
@@ -169,7 +175,7 @@ fn a_sweep_compiles_each_point_and_labels_the_emulator() {
     let suite = format!(
         "timing = {{ rounds = 2, warmup = 0, burst_runs = 1, cool_down_seconds = 0 }}\n\
          models = [{{ path = {:?} }}]\nvariants = [{{ vtcm_mb = [2, 8] }}]",
-        case("cnn_a8w8/model.dlc")
+        data("onnxruntime/cnn_w4/model.dlc")
     );
     std::fs::write(work.path().join("suite.toml"), suite).unwrap();
     let result = qnnscope!("bench", "suite.toml").within(&work).json();

@@ -30,6 +30,7 @@ fn a_fault_is_exit_3_and_keeps_the_complete_runs() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_config_reaches_the_backend() {
     let (work, config) = (tempfile::tempdir().unwrap(), corpus("public/net-run/htp-linting.json"));
     let flags = [

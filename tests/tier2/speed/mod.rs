@@ -13,6 +13,7 @@ fn called(folder: &str, name: &str) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_profile_opens_whole_and_gives_a_sound_trace() {
     let folders = ["profile-log", "viewer-text", "ort-csv", "qhas", "chrometrace", "ai-hub", "autotvm"];
     let public = folders.into_iter().flat_map(|folder| files(corpus("public").join(folder), |_| true));
@@ -25,6 +26,7 @@ fn every_profile_opens_whole_and_gives_a_sound_trace() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_log_gives_the_figures_of_its_csv() {
     for viewer in called("public/profile-log", "viewer.csv") {
         let [log, csv] = [viewer.with_file_name("profile.log"), viewer].map(|path| qnnscope!("profile", path).json());
@@ -38,6 +40,7 @@ fn a_log_gives_the_figures_of_its_csv() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_viewers_text_agrees_with_its_csv() {
     let linting = ["viewer-text/2.8-conv-linting.txt", "profile-log/2.8-conv-linting/profile.log"];
     let [text, log] = linting.map(|path| backend_figures(&corpus("public").join(path)));
@@ -57,6 +60,7 @@ fn the_viewers_text_agrees_with_its_csv() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn etdumps_give_the_inspectors_percentiles() {
     called("executorch", "inspector.csv")
         .iter()
@@ -64,6 +68,7 @@ fn etdumps_give_the_inspectors_percentiles() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn an_etrecord_gives_each_operator_its_source() {
     for answer in called("executorch", "op_sources.json") {
         let [dump, record] = ["etdump.etdp", "etrecord.bin"].map(|name| answer.with_file_name(name));
@@ -81,6 +86,7 @@ fn an_etrecord_gives_each_operator_its_source() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_gate_is_fused_into_the_product_where_its_branches_meet() {
     let graph = files(corpus("public/net-json"), |path| path.to_string_lossy().contains("qwen-decode")).remove(0);
     let profile =
@@ -91,6 +97,7 @@ fn a_gate_is_fused_into_the_product_where_its_branches_meet() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn totals_by_type_equal_those_in_a_qhas_summary() {
     let path = corpus("public/qhas/0.1.0-nafnet.json");
     let types = qnnscope!("profile", path).json()["graphs"][0]["types"].take();
@@ -120,6 +127,7 @@ fn every_second_run(viewer: &Path, parity: usize, slowed: Option<&str>) -> tempf
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn odd_runs_against_even_runs_show_only_a_planted_regression() {
     const STEADY: &str = "_Concat_4_output_0_nchw";
     let has_several_runs = |viewer: &PathBuf| qnnscope!("profile", viewer).json()["graphs"][0]["runs"] != 1;
