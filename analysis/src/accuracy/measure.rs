@@ -68,7 +68,7 @@ pub(super) fn evidence(records: &mut [Record], options: &Options) -> Result<()> 
         },
     )?;
     let everywhere = options.histograms
-        || options.details.is_some()
+        || options.details
         || records.iter().map(|record| record.sums.count).sum::<u64>() <= SMALL_RUN;
     let wanted = wanted_evidence(records);
     let bar = options.watcher.start("Gathering evidence", records.len() as u64);
@@ -82,8 +82,8 @@ pub(super) fn evidence(records: &mut [Record], options: &Options) -> Result<()> 
         if wanted == Wanted::Channels {
             record.outliers = outliers(record)?;
         }
-        if let Some(tolerance) = options.details {
-            record.details = Some(Box::new(details(record, Details::after(&record.sums, tolerance))?));
+        if options.details {
+            record.details = Some(Box::new(details(record, Details::after(&record.sums, options.tolerance))?));
         }
         bar.advance(1);
         Ok(())

@@ -5,6 +5,7 @@
 //! the records alone.
 
 mod captured;
+mod check;
 mod layout;
 mod lineage;
 mod measure;
@@ -12,6 +13,7 @@ pub mod overrides;
 mod pairing;
 mod places;
 mod record;
+mod sides;
 mod typing;
 mod verdict;
 mod weights;
@@ -20,12 +22,14 @@ use qnnscope_core::compare::Tolerance;
 
 use crate::error::{Error, Result};
 use crate::model::graph::{self, Encoding, Graph, Level};
-use crate::model::results::Results;
+use crate::model::results::Sides;
 use crate::workspace::Watcher;
 
 pub use captured::compare_scores;
-pub use pairing::{Pair, Unmatched};
+pub use check::{Failure, Threshold, failures, parse_metric};
+pub use pairing::{Pair, Sample, Unmatched};
 pub use record::Record;
+pub use sides::choose as choose_sides;
 pub use typing::Stated;
 pub use verdict::{Cause, Finding, Status, Verdict};
 
@@ -79,8 +83,9 @@ pub struct Options {
     pub stated: Stated,
     /// Take the reference for a quantized simulation, whatever it looks like.
     pub simulated: bool,
-    /// Make the second pass that some metrics need, with this tolerance.
-    pub details: Option<Option<Tolerance>>,
+    /// Make the second pass that some metrics need.
+    pub details: bool,
+    pub tolerance: Option<Tolerance>,
     /// Gather histograms, and so the evidence on every tensor and not only on the suspects.
     pub histograms: bool,
     pub watcher: Watcher,
@@ -107,7 +112,8 @@ impl Comparison {
     }
 }
 
-pub fn compare(reference: Results, device: Results, subject: &Subject, options: &Options) -> Result<Comparison> {
+pub fn compare(sides: Sides, subject: &Subject, options: &Options) -> Result<Comparison> {
+    let Sides { reference, device } = sides;
     let (device_path, is_dump) = (device.path.clone(), device.is_dump);
     let (mut pairs, unmatched) = pairing::pair(reference, device, &subject.graphs, &options.stated)?;
     if pairs.is_empty() {

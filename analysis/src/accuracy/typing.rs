@@ -7,14 +7,19 @@ use crate::model::graph::{Encoding, Tensor};
 use crate::model::samples::Stored;
 use crate::text::grouped;
 
-/// What the user's flags say of the device's tensors. It overrules the graph.
+/// What the caller says of the tensors' files. It overrules the graph.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Stated {
+    /// The device's type.
     pub data_type: Option<DataType>,
+    /// The device's scale and offset.
     pub encoding: Option<Affine>,
+    /// The device's shape.
     pub shape: Option<Shape>,
-    /// The graph's name for a single file.
+    /// The graph's name for the tensor, where two files are compared.
     pub tensor: Option<String>,
+    /// The type of a raw reference. By default float32.
     pub reference_type: Option<DataType>,
 }
 

@@ -12,6 +12,28 @@ pub enum Side {
     Device,
 }
 
+impl Side {
+    /// What ExecuTorch's debugger ends this side's file names with.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Reference => "_cpu",
+            Self::Device => "_qnn",
+        }
+    }
+
+    /// The side that a file's name is marked as, and the name without the mark.
+    pub fn of_marked(stem: &str) -> Option<(Self, &str)> {
+        [Self::Reference, Self::Device].into_iter().find_map(|side| Some((side, stem.strip_suffix(side.mark())?)))
+    }
+}
+
+/// The two sets of tensors that are compared.
+#[derive(Debug)]
+pub struct Sides {
+    pub reference: Results,
+    pub device: Results,
+}
+
 #[derive(Debug)]
 pub struct Results {
     pub path: PathBuf,
@@ -62,18 +84,27 @@ impl Results {
         self.files().next().map(|stored| stored.path.as_path())
     }
 
-    /// The number of distinct values in a piece of the largest tensor. A quantized one has fewer.
-    pub fn variety(&self) -> usize {
-        let mut distinct = foldhash::HashSet::default();
-        let mut note = |_, values: qnnscope_core::model::Samples<'_>, _: qnnscope_core::model::Samples<'_>| {
-            distinct.extend(values.bytes().chunks(values.storage().size()).map(<[u8]>::to_vec));
-        };
-        let largest = self.files().max_by_key(|stored| stored.byte_len());
-        let walk = largest.and_then(|stored| Walk::new(stored, stored, &Order::Same).ok());
-        // A file that cannot be read has none, and is reported when it is compared.
-        walk.map(|walk| walk.visit(walk.sample(1), &mut note));
-        distinct.len()
+    /// The side that its files' names are marked as, if they are.
+    pub fn marked_side(&self) -> Option<Side> {
+        let stem = self.first_file()?.file_stem()?.to_str()?;
+        Side::of_marked(stem).map(|(side, _)| side)
     }
+
+    /// The number of distinct values in a piece of the largest tensor. A file that cannot be read
+    /// has none, and is reported when it is compared.
+    pub fn distinct_values(&self) -> usize {
+        let Some(largest) = self.files().max_by_key(|stored| stored.byte_len()) else { return 0 };
+        let Ok(walk) = Walk::new(largest, largest, &Order::Same) else { return 0 };
+        let mut distinct = foldhash::HashSet::default();
+        let visited = walk.visit(walk.sample(1), |_, values, _| {
+            distinct.extend(values.bytes().chunks(values.storage().size()).map(<[u8]>::to_vec));
+        });
+        if visited.is_ok() { distinct.len() } else { 0 }
+    }
+}
+
+pub fn sample_folder(number: u32) -> PathBuf {
+    format!("Result_{number}").into()
 }
 
 pub fn sample_number(folder: &Path) -> Option<u32> {

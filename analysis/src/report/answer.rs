@@ -1,5 +1,6 @@
 use std::io::{self, Write};
 
+use super::accuracy::pairs::TensorPair;
 use super::{Format, Report};
 use crate::finding::Finding;
 
@@ -16,6 +17,14 @@ pub trait Reportable: Send + Sync {
     /// `false` if a check that the question asked for failed.
     fn passed(&self) -> bool {
         true
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn tensor_pairs(&self) -> Vec<TensorPair<'_>> {
+        Vec::new()
     }
 }
 
@@ -35,6 +44,16 @@ impl Answer {
     /// `false` if a check that the question asked for failed. The program then exits with 1.
     pub fn passed(&self) -> bool {
         self.0.passed()
+    }
+
+    /// Doubts about the question itself, for a person. The program prints them to stderr.
+    pub fn warnings(&self) -> Vec<String> {
+        self.0.warnings()
+    }
+
+    /// The tensors that were compared, if any were, as `--pairs` writes them.
+    pub fn tensor_pairs(&self) -> Vec<TensorPair<'_>> {
+        self.0.tensor_pairs()
     }
 
     /// The object that the program prints with `--json`.

@@ -1,5 +1,6 @@
 //! One report, many forms. Each answer is worded as a [`Report`], which each form then writes its own way.
 
+pub mod accuracy;
 mod answer;
 mod blocks;
 mod csv;

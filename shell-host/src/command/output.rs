@@ -1,6 +1,6 @@
 //! The output flags that every command shares.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use qnnscope_analysis::Answer;
@@ -56,6 +56,9 @@ impl Output {
 
     /// Emits the answer, and gives its exit status.
     pub(crate) fn show(&self, answer: &Answer) -> Result<Exit> {
+        for warning in answer.warnings() {
+            print_note(warning);
+        }
         self.emit(&answer.report())?;
         Ok(Exit::check(answer.passed()))
     }

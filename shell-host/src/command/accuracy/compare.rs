@@ -1,20 +1,14 @@
 use std::path::PathBuf;
 
-use qnnscope_analysis::accuracy::{self, Options, Stated, Subject};
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::{Input, model};
-use qnnscope_analysis::model::Kind;
-use qnnscope_analysis::model::results::{Results, Side};
+use qnnscope_analysis::{Format, Result, question};
 use qnnscope_core::model::{Affine, DataType, Shape};
 
 use super::flags::Scoring;
-use super::outcome::{Form, Outcome};
 use crate::command::graph_files::GraphFiles;
 use crate::command::output::Output;
 use crate::command::values::{parse_data_type, parse_scale, parse_shape};
 use crate::disk::disk;
 use crate::exit::Exit;
-use crate::terminal::print_note;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -68,62 +62,27 @@ struct RawFiles {
 
 impl Compare {
     pub(super) fn run(self) -> Result<Exit> {
-        let RawFiles { dtype, scale, offset, zero_point, shape, tensor, reference_dtype } = self.files;
-        let encoding =
-            scale.map(|scale| Affine { scale, offset: offset.or(zero_point.map(i32::saturating_neg)).unwrap_or(0) });
-        let stated = Stated { data_type: dtype, encoding, shape, tensor, reference_type: reference_dtype };
-        let options = Options { stated, ..self.scoring.options(&self.output) };
-        let subject = Subject::new(
-            self.graph.paths.iter().map(|path| Ok(model::open(disk(), path)?.graphs)).collect::<Result<_>>()?,
-        );
-        let device = self.device.as_ref().unwrap_or(&self.reference);
-        let capture = Some(device)
-            .filter(|path| path.is_file())
-            .and_then(|path| Input::open(disk(), path).ok())
-            .filter(|input| input.kind == Kind::Capture);
-        let scored = capture.as_ref().map(|capture| compare_scores(capture, &subject, &options)).transpose()?.flatten();
-        // A capture without scores stands for the tensors that its run saved beside it.
-        let tensors = if capture.is_some() { device.with_file_name(".") } else { device.clone() };
-        let open = |path, side| Results::open(disk(), path, side, self.debug_buffer.as_deref());
-        let comparison = match scored {
-            Some(comparison) => comparison,
-            None => {
-                let (reference, results) =
-                    rayon::join(|| open(&self.reference, Side::Reference), || open(&tensors, Side::Device));
-                let one_side = || {
-                    Error::file(device, "this is one side only")
-                        .next("Name the reference, then the device's tensors; or run with --reference.")
-                };
-                let (reference, results) = match (reference, results) {
-                    (Err(_), _) if self.device.is_none() && capture.is_some() => return Err(one_side()),
-                    (reference, results) => (reference?, results?),
-                };
-                if self.device.is_none() && reference.first_file() == results.first_file() {
-                    return Err(one_side());
-                }
-                if reference.is_native() && !results.is_native() {
-                    print_note(
-                        "The reference holds the device's own types, and the device floats. Are they the wrong way round?",
-                    );
-                }
-                accuracy::compare(reference, results, &subject, &options)?
-            }
-        };
-        let outcome = Outcome {
-            title: device.display().to_string(),
-            subject,
-            comparison: Some(comparison),
-            ..Outcome::default()
-        };
-        outcome.show(Form::Comparison, &self.scoring, &self.output, None)
+        let mut question = question::Compare::within(self.reference);
+        question.device = self.device;
+        question.graphs = self.graph.paths;
+        question.debug_buffer = self.debug_buffer;
+        question.stated = self.files.stated();
+        question.scoring = self.scoring.for_question(self.output.wants(Format::Html));
+        let answer = question.answer(disk())?;
+        self.scoring.write_pairs(&answer)?;
+        self.output.show(&answer)
     }
 }
 
-pub(super) fn compare_scores(
-    capture: &Input,
-    subject: &Subject,
-    options: &Options,
-) -> Result<Option<accuracy::Comparison>> {
-    let (scores, is_cut) = qnnscope_analysis::load::capture::scores(capture)?;
-    Ok(accuracy::compare_scores(&scores, is_cut, subject, options))
+impl RawFiles {
+    fn stated(self) -> question::Stated {
+        let offset = self.offset.or(self.zero_point.map(i32::saturating_neg)).unwrap_or(0);
+        let mut stated = question::Stated::default();
+        stated.data_type = self.dtype;
+        stated.encoding = self.scale.map(|scale| Affine { scale, offset });
+        stated.shape = self.shape;
+        stated.tensor = self.tensor;
+        stated.reference_type = self.reference_dtype;
+        stated
+    }
 }

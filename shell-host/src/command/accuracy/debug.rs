@@ -1,16 +1,16 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use qnnscope_analysis::accuracy::{self, Subject};
 use qnnscope_analysis::error::{Error, Result};
 use qnnscope_analysis::load::{self, Input, InputList, model};
 use qnnscope_analysis::model::graph::Graph;
-use qnnscope_analysis::model::results::{Results, Side};
+use qnnscope_analysis::model::results::{Results, Side, Sides};
 use qnnscope_analysis::model::{Kind, Model, Work};
+use qnnscope_analysis::report::accuracy::{Examined, Note};
 use qnnscope_analysis::speed;
 use qnnscope_analysis::text::{counted, listed};
 use qnnscope_core::model::Soc;
 
-use super::outcome::Outcome;
 use super::reference::CpuRun;
 use super::report::Reporting;
 use super::tapping::Tapping;
@@ -99,24 +99,15 @@ impl Debug {
             );
         }
         tree.commit(&serde_json::json!({"model": self.quantized}))?;
-        let outcome = Outcome {
-            profile: Some(speed::analyse(&recordings, &subject.graphs, self.reporting.warmup)?),
-            notes,
-            ..self.compare(folder, subject)?
-        };
-        self.reporting.show(folder, &outcome)
-    }
-
-    fn compare(&self, folder: &Path, subject: Subject) -> Result<Outcome> {
+        let profile = Some(speed::analyse(&recordings, &subject.graphs, self.reporting.warmup)?);
         let open = |name, side| Results::open(disk(), &folder.join(name), side, None);
-        let comparison = accuracy::compare(
-            open("reference", Side::Reference)?,
-            open("device", Side::Device)?,
-            &subject,
-            &self.reporting.options(folder),
-        )?;
+        let sides = Sides { reference: open("reference", Side::Reference)?, device: open("device", Side::Device)? };
+        let scoring = self.reporting.question(folder).scoring;
+        let comparison = Some(accuracy::compare(sides, &subject, &scoring.options(disk()))?);
         let title = self.quantized.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Outcome { title, subject, comparison: Some(comparison), ..Outcome::default() })
+        let notes = notes.into_iter().map(Note::Text).collect();
+        let examined = Examined { title, subject, profile, comparison, notes, ..Examined::default() };
+        self.reporting.show(folder, &scoring.answer(examined))
     }
 }
 

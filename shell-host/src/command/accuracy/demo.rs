@@ -2,7 +2,6 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::load::survey::Survey;
 
 use super::report::Reporting;
 use crate::disk::{WholeSet, disk};
@@ -27,46 +26,55 @@ pub(crate) struct Demo {
 
 impl Demo {
     pub(super) fn run(self) -> Result<Exit> {
-        let temporary = || {
-            tempfile::Builder::new()
-                .prefix("qnnscope-demo-")
-                .tempdir()
-                .map(tempfile::TempDir::keep)
-                .in_file(&std::env::temp_dir())
+        let folder = match self.folder {
+            Some(folder) => folder,
+            None => lasting_temporary_folder()?,
         };
-        let folder = self.folder.map_or_else(temporary, Ok)?;
         unpack(&folder)?;
-        let mut outcome = self.reporting.analyse(&folder, Survey::of(disk(), &folder)?, Vec::new(), None)?;
-        outcome.title = "Demo".into();
-        outcome.notes.push(ABOUT.into());
-        self.reporting.show(&folder, &outcome)
+        let mut question = self.reporting.question(&folder);
+        question.title = Some("Demo".into());
+        question.notes.push(ABOUT.into());
+        self.reporting.show(&folder, &question.answer(disk())?)
     }
 }
 
+/// It outlives the program, as the page in it is opened afterwards.
+fn lasting_temporary_folder() -> Result<PathBuf> {
+    let folder = tempfile::Builder::new().prefix("qnnscope-demo-").tempdir().in_file(&std::env::temp_dir())?;
+    Ok(folder.keep())
+}
+
+/// Each file's name and content.
 fn files() -> io::Result<Vec<(String, Vec<u8>)>> {
     let mut archive = zip::ZipArchive::new(Cursor::new(RUN))?;
-    let read = |index| {
-        let (mut member, mut content) = (archive.by_index(index)?, Vec::new());
+    let mut files = Vec::new();
+    for index in 0..archive.len() {
+        let mut member = archive.by_index(index)?;
+        let mut content = Vec::new();
         member.read_to_end(&mut content)?;
-        Ok((member.name()?.into_owned(), content))
-    };
-    (0..zip::ZipArchive::new(Cursor::new(RUN))?.len()).map(read).collect()
+        files.push((member.name()?.into_owned(), content));
+    }
+    Ok(files)
 }
 
 /// Never writes over a file of the user's.
 fn unpack(folder: &Path) -> Result<()> {
-    let files: Vec<_> =
-        files().in_file(folder)?.into_iter().map(|(name, content)| (folder.join(name), content)).collect();
-    let differs = |path: &Path, content: &[u8]| {
-        path.metadata().is_ok_and(|found| {
-            found.len() != content.len() as u64 || std::fs::read(path).ok().as_deref() != Some(content)
-        })
-    };
-    if let Some((path, _)) = files.iter().find(|(path, content)| differs(path, content)) {
-        return Err(Error::file(path, "the demo has a file of this name, and would replace this one")
-            .next("Name a new or empty folder."));
+    let files = files().in_file(folder)?;
+    for (name, content) in &files {
+        let path = folder.join(name);
+        if holds_something_else(&path, content) {
+            return Err(Error::file(&path, "the demo has a file of this name, and would replace this one")
+                .next("Name a new or empty folder."));
+        }
     }
     let mut unpacked = WholeSet::default();
-    files.iter().try_for_each(|(path, content)| unpacked.write(path, |out| out.write_all(content)))?;
+    for (name, content) in &files {
+        unpacked.write(&folder.join(name), |out| out.write_all(content))?;
+    }
     unpacked.commit()
+}
+
+fn holds_something_else(path: &Path, content: &[u8]) -> bool {
+    let Ok(found) = path.metadata() else { return false };
+    found.len() != content.len() as u64 || std::fs::read(path).ok().as_deref() != Some(content)
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use qnnscope_analysis::accuracy::Options;
-use qnnscope_analysis::report::Format;
+use qnnscope_analysis::Answer;
+use qnnscope_analysis::accuracy::parse_metric;
+use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::question::{self, Threshold};
 use qnnscope_core::compare::{Metric, Tolerance};
 
-use super::check::{Check, Threshold, parse_metric};
-use crate::command::output::Output;
-use crate::disk::disk;
+use crate::disk::{WholeFile, WholeSet};
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Scoring")]
@@ -33,33 +33,35 @@ pub(super) struct Scoring {
     simulated: bool,
     /// Write each pair as float32 in the reference's layout: <tensor>_cpu.raw and <tensor>_qnn.raw
     #[arg(long, value_name = "DIR")]
-    pub(super) pairs: Option<PathBuf>,
+    pairs: Option<PathBuf>,
 }
 
 impl Scoring {
-    /// The metrics asked for beyond the default ones.
-    pub(super) fn extra_metrics(&self) -> Vec<Metric> {
-        let asked = self.metrics.iter().copied().chain(self.thresholds.iter().map(|threshold| threshold.metric));
-        asked
-            .filter(|metric| !Metric::DEFAULT.contains(metric))
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect()
-    }
-
-    pub(super) fn check(&self) -> Option<Check<'_>> {
-        (self.check || !self.thresholds.is_empty()).then_some(Check(&self.thresholds))
-    }
-
-    pub(super) fn options(&self, output: &Output) -> Options {
-        let tolerance = (self.atol.is_some() || self.rtol.is_some())
-            .then(|| Tolerance { absolute: self.atol.unwrap_or(0.0), relative: self.rtol.unwrap_or(0.0) });
-        Options {
-            simulated: self.simulated,
-            details: self.extra_metrics().iter().any(|metric| metric.needs_details()).then_some(tolerance),
-            histograms: output.wants(Format::Html),
-            watcher: disk().watcher().clone(),
-            ..Options::default()
+    pub(super) fn for_question(&self, writes_a_page: bool) -> question::Scoring {
+        let mut scoring = question::Scoring::default();
+        scoring.metrics = self.metrics.clone();
+        scoring.check = self.check;
+        scoring.thresholds = self.thresholds.clone();
+        scoring.simulated = self.simulated;
+        scoring.histograms = writes_a_page;
+        if self.atol.is_some() || self.rtol.is_some() {
+            scoring.tolerance =
+                Some(Tolerance { absolute: self.atol.unwrap_or(0.0), relative: self.rtol.unwrap_or(0.0) });
         }
+        scoring
+    }
+
+    /// Writes the files of `--pairs`, all or none.
+    pub(super) fn write_pairs(&self, answer: &Answer) -> Result<()> {
+        let Some(folder) = &self.pairs else { return Ok(()) };
+        let mut files = WholeSet::default();
+        for pair in answer.tensor_pairs() {
+            let mut reference = WholeFile::create(&folder.join(&pair.reference_file))?;
+            let mut device = WholeFile::create(&folder.join(&pair.device_file))?;
+            pair.write(&mut reference, &mut device).in_file(folder)?;
+            files.add(reference)?;
+            files.add(device)?;
+        }
+        files.commit()
     }
 }

@@ -1,16 +1,11 @@
 //! Where a model goes wrong.
 
-mod check;
 mod compare;
 mod debug;
 mod demo;
-mod exports;
 mod flags;
-mod json;
-mod outcome;
 mod reference;
 mod report;
-mod rows;
 mod tapping;
 
 use qnnscope_analysis::error::Result;

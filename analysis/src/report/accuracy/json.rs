@@ -1,11 +1,24 @@
 //! A comparison as scripts read it.
 
 use indexmap::IndexMap;
-use qnnscope_analysis::accuracy::{Cause, Comparison, Finding, Record, Status, Unmatched};
-use qnnscope_analysis::model::graph::Origin;
-use qnnscope_analysis::report::Real;
 use qnnscope_core::compare::Metric;
 use serde::Serialize;
+
+use super::examined::Examined;
+use super::sentences;
+use crate::accuracy::{Cause, Comparison, Finding, Record, Status, Unmatched};
+use crate::model::graph::Origin;
+use crate::report::Real;
+use crate::speed::Profile;
+
+#[derive(Serialize)]
+pub(super) struct JoinedJson<'a> {
+    profile: Option<&'a Profile>,
+    compare: Option<ComparisonJson<'a>>,
+    notes: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
+}
 
 #[derive(Serialize)]
 pub(super) struct ComparisonJson<'a> {
@@ -13,7 +26,7 @@ pub(super) struct ComparisonJson<'a> {
     unmatched: &'a [Unmatched],
     verdict: VerdictJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    check: Option<CheckJson<'a>>,
+    check: Option<CheckJson>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     partial: bool,
 }
@@ -21,7 +34,7 @@ pub(super) struct ComparisonJson<'a> {
 #[derive(Serialize)]
 struct TensorJson<'a> {
     name: &'a str,
-    status: Status,
+    status: &'static str,
     layout: String,
     #[serde(flatten)]
     metrics: IndexMap<&'static str, serde_json::Value>,
@@ -60,16 +73,27 @@ struct FindingJson<'a> {
 }
 
 #[derive(Serialize)]
-struct CheckJson<'a> {
+struct CheckJson {
     passed: bool,
-    failures: &'a [String],
+    failures: Vec<String>,
 }
 
 /// Those of the encoding cost nothing where the evidence was gathered, and are left out elsewhere.
 const OF_THE_ENCODING: [Metric; 3] = [Metric::MaxSteps, Metric::MeanSteps, Metric::Clipped];
 
+impl<'a> JoinedJson<'a> {
+    pub(super) fn new(examined: &'a Examined, compare: Option<ComparisonJson<'a>>) -> Self {
+        Self {
+            profile: examined.profile.as_ref(),
+            compare,
+            notes: examined.note_sentences(),
+            partial: examined.is_partial(),
+        }
+    }
+}
+
 impl<'a> ComparisonJson<'a> {
-    pub(super) fn new(comparison: &'a Comparison, extra: &[Metric], failures: Option<&'a [String]>) -> Self {
+    pub(super) fn new(comparison: &'a Comparison, extra: &[Metric], failures: Option<Vec<String>>) -> Self {
         let finding = |finding: &'a Finding| {
             let culprit = finding.culprit.map(|id| &comparison.records[id]);
             FindingJson {
@@ -107,7 +131,7 @@ impl<'a> TensorJson<'a> {
         };
         Self {
             name: record.name(),
-            status,
+            status: sentences::status(status),
             layout: record.layout(),
             metrics: Metric::DEFAULT
                 .iter()

@@ -1,0 +1,138 @@
+//! The text of the answer, and the files that it offers.
+
+use qnnscope_core::compare::Metric;
+
+use super::examined::{Examined, Form};
+use super::json::{ComparisonJson, JoinedJson};
+use super::pairs::{self, TensorPair};
+use super::rows::Rows;
+use super::{nodes, overrides, page, sentences, table};
+use crate::accuracy::{Comparison, Failure, Verdict};
+use crate::report::{self, Format, Report, Reportable, Table, Tone};
+use crate::text::counted;
+
+/// The text names this many faults after the first. The JSON and the page have them all.
+const FURTHER_FAULTS_SHOWN: usize = 4;
+/// A terminal shows this many of the tensors that were not compared, and more if they should have been.
+const FEWEST_UNMATCHED_SHOWN: usize = 5;
+const MOST_UNMATCHED_SHOWN: usize = 10;
+
+pub struct AccuracyAnswer {
+    pub examined: Examined,
+    /// Those asked for beyond the default ones.
+    pub extra_metrics: Vec<Metric>,
+    /// `None` if no check was asked for.
+    pub failures: Option<Vec<Failure>>,
+}
+
+impl Reportable for AccuracyAnswer {
+    fn report(&self) -> Report<'_> {
+        let Examined { profile, comparison, .. } = &self.examined;
+        let failures = self.failure_sentences();
+        let mut report = self.with_json(failures.clone());
+        if let Some(comparison) = comparison {
+            describe_verdict(&comparison.verdict, &mut report);
+        }
+        if let Some(profile) = profile {
+            profile.summarise(&mut report);
+        }
+        report.table(table::of(&Rows::join(&self.examined), &self.extra_metrics));
+        if let Some(comparison) = comparison {
+            describe_unmatched(comparison, &mut report);
+        }
+        if let Some(profile) = profile {
+            profile.caveats(&mut report);
+        }
+        for note in self.examined.note_sentences() {
+            report.say(Tone::Aside, note);
+        }
+        match failures.as_deref() {
+            Some([]) => report.say(Tone::Good, "The check passed."),
+            Some(failures) => report.say(Tone::Bad, format!("The check failed: {}.", failures.join("; "))),
+            None => {}
+        }
+        self.offer_files(&mut report);
+        report
+    }
+
+    fn passed(&self) -> bool {
+        self.failures.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.examined.warnings()
+    }
+
+    fn tensor_pairs(&self) -> Vec<TensorPair<'_>> {
+        self.examined.comparison.as_ref().map(pairs::of).unwrap_or_default()
+    }
+}
+
+impl AccuracyAnswer {
+    fn failure_sentences(&self) -> Option<Vec<String>> {
+        let comparison = self.examined.comparison.as_ref();
+        Some(self.failures.as_ref()?.iter().map(|failure| sentences::failure(failure, comparison)).collect())
+    }
+
+    fn with_json(&self, failures: Option<Vec<String>>) -> Report<'_> {
+        let examined = &self.examined;
+        let comparison = examined.comparison.as_ref();
+        let compare = comparison.map(|comparison| ComparisonJson::new(comparison, &self.extra_metrics, failures));
+        match examined.form {
+            Form::Comparison => Report::new(compare),
+            Form::Joined => Report::new(JoinedJson::new(examined, compare)),
+        }
+    }
+
+    fn offer_files<'a>(&'a self, report: &mut Report<'a>) {
+        let examined = &self.examined;
+        report.offer(Format::Html, |out| report::page::write(&page::of(examined), out));
+        report.offer(Format::Svg, |out| {
+            let page = page::of(examined);
+            page.write_svg(page.colouring(), out)
+        });
+        let Some(comparison) = &examined.comparison else { return };
+        let verdict = &comparison.verdict;
+        let float_model = examined.subject.float_model.as_ref();
+        report.offer(Format::ExecuTorchCsv, |out| nodes::write(comparison, &examined.subject.graphs, out));
+        report.offer(Format::Encodings, |out| writeln!(out, "{:#}", overrides::for_the_sdk(verdict)));
+        report.offer(Format::OrtOverrides, move |out| {
+            writeln!(out, "{:#}", overrides::for_onnx_runtime(verdict, float_model))
+        });
+        if overrides::has_fixes(verdict) {
+            report.say(
+                Tone::Aside,
+                "-o fix.encodings writes the fix for the SDK's converter, and -o fix.overrides.json for ONNX Runtime.",
+            );
+        }
+    }
+}
+
+fn describe_verdict(verdict: &Verdict, report: &mut Report<'_>) {
+    let first = sentences::words(&verdict.first);
+    report.say(Tone::Headline, first.summary);
+    report.say(Tone::Detail, format!("{} {}", first.evidence, first.advice));
+    for further in verdict.further.iter().take(FURTHER_FAULTS_SHOWN) {
+        report.say(Tone::Detail, format!("Also: {}", sentences::in_one_line(&sentences::words(further))));
+    }
+    let not_shown = verdict.further.len().saturating_sub(FURTHER_FAULTS_SHOWN);
+    if not_shown > 0 {
+        report.say(Tone::Detail, format!("--json lists {}.", counted(not_shown, "more fault")));
+    }
+}
+
+fn describe_unmatched(comparison: &Comparison, report: &mut Report<'_>) {
+    let mut table = Table::new("Not compared", ["not compared", "side", "why"]);
+    let (faults, others): (Vec<_>, Vec<_>) = comparison.unmatched.iter().partition(|unmatched| unmatched.is_fault);
+    for unmatched in faults.iter().chain(&others) {
+        let side = sentences::side(unmatched.side);
+        table.row([unmatched.name.as_str().into(), side.into(), unmatched.why.as_str().into()]);
+    }
+    report.table(table.brief(0..faults.len().clamp(FEWEST_UNMATCHED_SHOWN, MOST_UNMATCHED_SHOWN)));
+    if !faults.is_empty() {
+        report.say(
+            Tone::Warning,
+            "The result is partial: some tensors that both sides have could not be compared in full.",
+        );
+    }
+}

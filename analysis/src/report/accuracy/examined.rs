@@ -1,0 +1,69 @@
+//! What a question found out about a run.
+
+use crate::accuracy::{Comparison, Subject};
+use crate::error::Error;
+use crate::speed::Profile;
+
+pub const SWAPPED_SIDES: &str =
+    "The reference holds the device's own types, and the device floats. Are they the wrong way round?";
+
+#[derive(Default)]
+pub struct Examined {
+    pub form: Form,
+    pub title: String,
+    pub subject: Subject,
+    pub profile: Option<Profile>,
+    pub comparison: Option<Comparison>,
+    pub notes: Vec<Note>,
+}
+
+/// The shape of the JSON.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    /// The comparison alone, as `compare` has it.
+    Comparison,
+    /// The profile and the comparison, each under its key.
+    #[default]
+    Joined,
+}
+
+/// What the reader should know of how this was made, or of what was left out.
+pub enum Note {
+    LeftOut(Error),
+    NoTensors,
+    /// This one is a warning about the question, and no part of the report.
+    SwappedSides,
+    /// In the caller's words.
+    Text(String),
+}
+
+impl Examined {
+    /// Whether a file was left out or damaged.
+    pub(super) fn is_partial(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::LeftOut(_)))
+            || self.comparison.as_ref().is_some_and(Comparison::is_partial)
+            || self.profile.as_ref().is_some_and(|profile| profile.partial)
+    }
+
+    pub(super) fn note_sentences(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        for note in &self.notes {
+            match note {
+                Note::LeftOut(error) => sentences.push(format!("Left out: {}", error.in_one_line())),
+                Note::NoTensors => {
+                    sentences.push("No two sets of tensors were found to compare; `qnnscope debug` makes both.".into());
+                }
+                Note::Text(text) => sentences.push(text.clone()),
+                Note::SwappedSides => {}
+            }
+        }
+        sentences
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        if self.notes.iter().any(|note| matches!(note, Note::SwappedSides)) {
+            return vec![SWAPPED_SIDES.to_owned()];
+        }
+        Vec::new()
+    }
+}

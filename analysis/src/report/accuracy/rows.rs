@@ -1,0 +1,141 @@
+//! Joins each operator's cost with the error of the tensor that it computes.
+
+use foldhash::{HashMap, HashSet};
+
+use super::examined::Examined;
+use crate::accuracy::{Comparison, Record, Status};
+use crate::model::graph::names::Index;
+use crate::model::graph::{Encoding, Graph, OpId};
+use crate::speed::{OpCost, Profile};
+
+/// An operator, a tensor, or both.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    /// Known even for an input, which has no operator.
+    graph: Option<usize>,
+    /// The graph, and the operator in it.
+    pub(super) place: Option<(usize, OpId)>,
+    pub(super) cost: Option<&'a OpCost>,
+    pub(super) score: Option<Score<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Score<'a> {
+    pub(super) record: &'a Record,
+    pub(super) status: Status,
+    /// Whether the first fault starts here.
+    pub(super) is_culprit: bool,
+    pub(super) has_coarse_weights: bool,
+}
+
+/// A row's operator. What is not known is empty.
+pub(super) struct Operator<'a> {
+    pub(super) name: &'a str,
+    pub(super) kind: &'a str,
+    pub(super) source: String,
+}
+
+pub(super) struct Rows<'a> {
+    /// In the order of the graphs.
+    pub(super) rows: Vec<Row<'a>>,
+    graphs: &'a [Graph],
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn join(examined: &'a Examined) -> Self {
+        let mut rows = examined.comparison.as_ref().map(rows_of_scores).unwrap_or_default();
+        if let Some(profile) = &examined.profile {
+            add_costs(&mut rows, profile);
+        }
+        rows.sort_by_key(Row::position);
+        Self { rows, graphs: &examined.subject.graphs }
+    }
+
+    pub(super) fn operator(&self, row: &Row<'a>) -> Operator<'a> {
+        let op = row.place.map(|(graph, op)| &self.graphs[graph].ops[op]);
+        let name = row.cost.map(|cost| cost.name.as_str()).or(op.map(|op| op.name.as_str()));
+        let kind = op.map(|op| op.kind.as_str()).or_else(|| row.cost?.kind.as_deref());
+        let origin = op.and_then(|op| op.origin.as_ref()).or_else(|| row.cost?.origin.as_ref());
+        Operator {
+            name: name.unwrap_or_default(),
+            kind: kind.unwrap_or_default(),
+            source: origin.map(ToString::to_string).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn culprit_row(&self) -> Option<usize> {
+        self.rows.iter().position(|row| row.score.is_some_and(|score| score.is_culprit))
+    }
+}
+
+/// What rows are sorted by. An earlier field decides.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    is_in_no_graph: bool,
+    graph: Option<usize>,
+    /// Of the rows that have no operator, inputs come before all others and the rest after them.
+    is_last: bool,
+    place: Option<(usize, OpId)>,
+}
+
+impl Row<'_> {
+    fn position(&self) -> Position {
+        let is_cost_alone = self.place.is_none() && self.score.is_none();
+        Position {
+            is_in_no_graph: self.graph.is_none(),
+            graph: self.graph,
+            is_last: is_cost_alone && self.cost.is_some_and(|cost| cost.name != "Input"),
+            place: self.place,
+        }
+    }
+}
+
+fn rows_of_scores(comparison: &Comparison) -> Vec<Row<'_>> {
+    let verdict = &comparison.verdict;
+    let coarse: HashSet<usize> = verdict.findings().flat_map(|finding| finding.layers.iter().copied()).collect();
+    let mut rows = Vec::with_capacity(comparison.records.len());
+    for (id, (record, status)) in comparison.with_status().enumerate() {
+        let is_culprit = verdict.first.culprit == Some(id);
+        rows.push(Row {
+            graph: record.pair.place.map(|(graph, _)| graph),
+            place: record.link.op,
+            cost: None,
+            score: Some(Score { record, status, is_culprit, has_coarse_weights: coarse.contains(&id) }),
+        });
+    }
+    rows
+}
+
+/// Puts each cost on the row of its operator's first tensor, or on a row of its own.
+fn add_costs<'a>(rows: &mut Vec<Row<'a>>, profile: &'a Profile) {
+    let mut by_place = HashMap::default();
+    let mut unplaced = Vec::new();
+    for (at, row) in rows.iter().enumerate() {
+        if let Some(place) = row.place {
+            by_place.entry(place).or_insert(at);
+        } else if let Some(score) = row.score {
+            unplaced.push((score.record.name(), at));
+        }
+    }
+    // With no graph, an operator can still share its tensor's name, as ExecuTorch's do.
+    let by_name = Index::new(unplaced);
+    for costs in &profile.graphs {
+        let graph = costs.ops.iter().find_map(|cost| cost.graph_op).map(|(graph, _)| graph);
+        for cost in &costs.ops {
+            let placed = cost.graph_op.and_then(|place| by_place.get(&place).copied());
+            match placed.or_else(|| by_name.find(&cost.name)) {
+                Some(at) if rows[at].cost.is_none() => rows[at].cost = Some(cost),
+                _ => rows.push(Row { graph, place: cost.graph_op, cost: Some(cost), score: None }),
+            }
+        }
+    }
+}
+
+/// The device tensor's type, with its scale and offset.
+pub(super) fn encoding(record: &Record) -> String {
+    let data_type = record.pair.data_type;
+    match record.pair.encoding {
+        Some(affine) => format!("{data_type}, {}", Encoding::PerTensor { affine, bits: data_type.bits() }),
+        None => data_type.to_string(),
+    }
+}

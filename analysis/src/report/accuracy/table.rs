@@ -1,0 +1,144 @@
+//! The main table: a row for each operator or tensor.
+
+use std::collections::BTreeSet;
+
+use qnnscope_core::compare::Metric;
+
+use super::rows::{self, Row, Rows, Score};
+use super::sentences;
+use crate::accuracy::{Record, Status};
+use crate::report::{Cell, Table, Tone};
+
+/// A terminal shows every row of a table up to this long. The figures below pick those of a longer one.
+const SHORT_TABLE: usize = 40;
+const FAULTS_SHOWN: usize = 3;
+/// On each side of a fault.
+const NEIGHBOURS_SHOWN: usize = 3;
+const SHOWN_AT_EACH_END: usize = 3;
+const WORST_SHOWN: usize = 3;
+const COSTLIEST_SHOWN: usize = 8;
+const COSTLIEST_SHOWN_WITHOUT_SCORES: usize = 20;
+
+/// The metrics that were asked for follow these, and then the note.
+const COLUMNS: [&str; 16] = [
+    "tensor",
+    "operator",
+    "type",
+    "mean cycles",
+    "share",
+    "SQNR",
+    "floor",
+    "cosine",
+    "max_abs",
+    "mse",
+    "mae",
+    "non_finite",
+    "layout",
+    "encoding",
+    "source",
+    "status",
+];
+
+pub(super) fn of(rows: &Rows<'_>, extra_metrics: &[Metric]) -> Table {
+    let has_costs = rows.rows.iter().any(|row| row.cost.is_some());
+    let has_layouts = rows.rows.iter().filter_map(|row| row.score).any(|score| score.record.layout() != "same");
+    let mut hidden = vec!["mse", "mae", "non_finite", "encoding", "status"];
+    if has_costs {
+        hidden.extend(["floor", "cosine", "max_abs"]);
+    } else {
+        hidden.push("operator");
+    }
+    if has_costs || !has_layouts {
+        hidden.push("layout");
+    }
+    let titles = COLUMNS.into_iter().chain(extra_metrics.iter().map(|metric| metric.name())).chain(["note"]);
+    let mut table = Table::new(if has_costs { "Operators" } else { "Tensors" }, titles).export_only(&hidden).main();
+    for row in &rows.rows {
+        table.row(cells(rows, row, extra_metrics));
+    }
+    table.brief(telling_rows(rows))
+}
+
+fn cells<'a>(rows: &Rows<'a>, row: &Row<'a>, extra_metrics: &[Metric]) -> Vec<Cell> {
+    let operator = rows.operator(row);
+    let record = row.score.map(|score| score.record);
+    let mut cells = vec![
+        record.map(Record::name).into(),
+        operator.name.into(),
+        operator.kind.into(),
+        row.cost.map(|cost| Cell::Fixed(cost.cycles.mean, 0, "")).into(),
+        row.cost.map(|cost| Cell::Share(cost.share)).into(),
+        record.map(|record| Cell::Fixed(record.sqnr(), 1, "dB")).into(),
+        record.and_then(Record::floor_db).map(|floor| Cell::Fixed(floor, 1, "dB")).into(),
+        record.map(|record| Cell::Fixed(record.metric(Metric::Cosine), 4, "")).into(),
+        metric_cell(record, Metric::MaxAbs),
+        metric_cell(record, Metric::Mse),
+        metric_cell(record, Metric::Mae),
+        record.map(|record| Cell::Integer(record.sums.non_finite.into())).into(),
+        record.map(Record::layout).into(),
+        record.map(rows::encoding).into(),
+        operator.source.into(),
+        row.score.map(|score| sentences::status(score.status)).into(),
+    ];
+    cells.extend(extra_metrics.iter().map(|&metric| metric_cell(record, metric)));
+    cells.push(note(row));
+    cells
+}
+
+fn metric_cell(record: Option<&Record>, metric: Metric) -> Cell {
+    record.map(|record| Cell::Real(record.metric(metric))).into()
+}
+
+fn note(row: &Row<'_>) -> Cell {
+    let fused = row.cost.and_then(|cost| cost.fused_into.as_ref()).map(|partner| format!("fused → {partner}"));
+    match (row.score.and_then(blame), fused) {
+        (Some((tone, blame)), Some(fused)) => Cell::Marked(tone, format!("{blame}, {fused}")),
+        (Some((tone, blame)), None) => Cell::Marked(tone, blame.into()),
+        (None, Some(fused)) => Cell::Marked(Tone::Aside, fused),
+        (None, None) => Cell::Empty,
+    }
+}
+
+fn blame(score: Score<'_>) -> Option<(Tone, &'static str)> {
+    if score.has_coarse_weights {
+        return Some((Tone::Bad, "← coarse weights"));
+    }
+    if score.is_culprit {
+        return Some((Tone::Bad, "← starts here"));
+    }
+    match score.status {
+        Status::Bad => Some((Tone::Bad, "← another fault")),
+        Status::Inherited => Some((Tone::Warning, "inherited")),
+        Status::Good => None,
+    }
+}
+
+/// Each fault with its neighbours, the costliest and the worst few, and both ends.
+fn telling_rows(joined: &Rows<'_>) -> BTreeSet<usize> {
+    let rows = &joined.rows;
+    if rows.len() <= SHORT_TABLE {
+        return (0..rows.len()).collect();
+    }
+    let scored: Vec<usize> = (0..rows.len()).filter(|&at| rows[at].score.is_some()).collect();
+    let mut shown = BTreeSet::new();
+    let is_fault = |i: &usize| rows[scored[*i]].score.is_some_and(|score| score.status == Status::Bad);
+    for fault in (0..scored.len()).filter(is_fault).take(FAULTS_SHOWN) {
+        let end = scored.len().min(fault + NEIGHBOURS_SHOWN + 1);
+        shown.extend(&scored[fault.saturating_sub(NEIGHBOURS_SHOWN)..end]);
+    }
+    shown.extend(scored.iter().take(SHOWN_AT_EACH_END));
+    shown.extend(scored.iter().rev().take(SHOWN_AT_EACH_END));
+    let costliest = if scored.is_empty() { COSTLIEST_SHOWN_WITHOUT_SCORES } else { COSTLIEST_SHOWN };
+    shown.extend(highest(rows, costliest, |row| row.cost.map(|cost| cost.share)));
+    shown.extend(highest(rows, WORST_SHOWN, |row| row.score.map(|score| -score.record.sqnr())));
+    shown.extend(joined.culprit_row());
+    shown
+}
+
+/// The `count` rows with the highest figure, among those that have one.
+fn highest(rows: &[Row<'_>], count: usize, figure: impl Fn(&Row<'_>) -> Option<f64>) -> Vec<usize> {
+    let mut figures: Vec<(usize, f64)> =
+        rows.iter().enumerate().filter_map(|(at, row)| Some((at, figure(row)?))).collect();
+    figures.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    figures.into_iter().take(count).map(|(at, _)| at).collect()
+}
