@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use qnnscope_core::capture::{Reading, Record, key};
 
 /// Everything in a capture but its events.
-#[derive(Debug, Clone, Default, serde::Serialize)]
+#[derive(Debug, Clone, Default)]
 pub struct About {
     /// Device, SoC, runtime build, model hash and settings.
     pub notes: IndexMap<String, String>,
@@ -15,7 +15,7 @@ pub struct About {
 }
 
 /// A thermal zone over the run, in degrees Celsius.
-#[derive(Debug, Clone, Copy, serde::Serialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct Temperature {
     pub first: f64,
     pub highest: f64,
@@ -34,7 +34,9 @@ impl About {
 
     pub fn add(&mut self, record: Record<'_>) {
         match record {
-            Record::Note { key, value } => drop(self.notes.insert(key.to_owned(), value.to_owned())),
+            Record::Note { key, value } => {
+                self.notes.insert(key.to_owned(), value.to_owned());
+            }
             Record::Reading(Reading::PeakMemory(bytes)) => self.peak_memory_bytes = Some(bytes),
             Record::Reading(Reading::Temperature { zone, millidegrees }) => {
                 let now = f64::from(millidegrees) / 1000.0;

@@ -6,15 +6,25 @@ use qnnscope_core::model::{Event, EventKind, Unit, Value};
 pub const TYPE: &str = "Type";
 /// Its cycles on the path that decides the latency.
 pub const DOMINANT_PATH: &str = "Dominant path";
+/// Its cycles on the vector units.
 pub const HVX: &str = "HVX";
+/// Its cycles on the matrix unit.
 pub const HMX: &str = "HMX";
 pub const DMA_WAIT: &str = "DMA wait";
 pub const DRAM_READ: &str = "DRAM read";
 pub const DRAM_WRITE: &str = "DRAM write";
+pub const VTCM_READ: &str = "VTCM read";
+pub const VTCM_WRITE: &str = "VTCM write";
 /// One run of a kernel on one thread. QNN has no code for it.
 pub const KERNEL: EventKind = EventKind(u32::MAX);
 /// A counter's value from its start on.
 pub const COUNTER: EventKind = EventKind(u32::MAX - 1);
+
+/// The names of the rows in which the backend copies a graph's inputs in and its outputs out.
+pub const INPUT_ROW: &str = "Input";
+pub const OUTPUT_ROW: &str = "Output";
+/// How ExecuTorch starts the name of a row for a kernel on the CPU.
+pub const CPU_KERNEL_PREFIX: &str = "native_call_";
 
 pub fn nested<'a>(depth: u8, label: &'a str, kind: EventKind, value: Value<'a>, unit: Unit) -> Event<'a> {
     let mut event = Event::new(label, kind, value, unit);
@@ -22,6 +32,7 @@ pub fn nested<'a>(depth: u8, label: &'a str, kind: EventKind, value: Value<'a>, 
     event
 }
 
+/// A figure of the whole run.
 pub fn root(label: &str, value: f64, unit: Unit) -> Event<'_> {
     Event::new(label, EventKind::UNKNOWN, Value::Real(value), unit)
 }
@@ -30,6 +41,7 @@ pub fn operator(name: &str, value: f64, unit: Unit) -> Event<'_> {
     nested(1, name, EventKind::OPERATOR, Value::Real(value), unit)
 }
 
+/// A figure of the operator before it.
 pub fn figure(label: &str, value: f64, unit: Unit) -> Event<'_> {
     nested(2, label, EventKind::UNKNOWN, Value::Real(value), unit)
 }

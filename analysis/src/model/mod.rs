@@ -12,7 +12,7 @@ pub mod results;
 pub mod samples;
 pub mod shipment;
 
-pub use about::About;
+pub use about::{About, Temperature};
 pub use container::{Dim, Method, Model, Payload, PayloadKind, Port, Step, Work, type_name};
 pub use context::{Context, ContextGraph};
 pub use kind::{Holds, Kind};

@@ -9,17 +9,33 @@ use indexmap::IndexSet;
 use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, at_most};
 use qnnscope_core::model::{Batch, Clock, Event, EventKind, EventSink, Phase, Unit, Value};
 
-use crate::model::About;
+use super::about::About;
 
 type Set<T> = IndexSet<T, foldhash::fast::RandomState>;
 
 /// What ran the model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Source {
     Device,
     Emulator,
     Unknown,
+}
+
+/// What a reader of the figures must know about the file that they came from.
+#[derive(Debug, Clone)]
+pub enum Remark {
+    /// It has the means over all runs, the cold one included, and no single run.
+    OnlyMeans,
+    /// The model ran on several cores, and the figures of the run are the first one's.
+    OnlyFirstCore,
+    /// AI Hub states the fastest inference, and measures the layers in one.
+    AiHubMethod,
+    /// So many layers ran on the CPU or the GPU, and have no cycles.
+    LayersOffTheNpu(usize),
+    /// Its operators are AutoTVM's tasks, each of which may serve several layers.
+    RowsAreTuningTasks,
+    FailedTrials(usize),
+    TasksThatAlwaysFailed(Vec<String>),
 }
 
 /// Everything about an event but its number and its place in time.
@@ -72,8 +88,7 @@ pub struct Recording {
     /// Where the format settles it.
     pub source: Option<Source>,
     pub about: Option<About>,
-    /// What a reader of the figures must know about this format.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Remark>,
     /// All its runs are of one graph, even those that list no operators.
     pub is_one_graph: bool,
     labels: Set<Label>,
@@ -82,6 +97,7 @@ pub struct Recording {
     last_label: usize,
     layouts: Set<Layout>,
     batches: Vec<Recorded>,
+    /// The batch that is being read.
     open: Recorded,
     open_labels: Vec<usize>,
 }
@@ -95,8 +111,12 @@ impl Label {
     #[inline]
     fn describes(&self, event: &Event<'_>) -> bool {
         self.full == event.label
-            && (self.kind, self.unit, self.depth) == (event.kind, event.unit, event.depth)
-            && (self.clock, self.id, self.text.as_deref()) == (event.clock, event.id, text(event))
+            && self.kind == event.kind
+            && self.unit == event.unit
+            && self.depth == event.depth
+            && self.clock == event.clock
+            && self.id == event.id
+            && self.text.as_deref() == text(event)
     }
 
     /// The name and the number of the operator that it measures.
@@ -104,6 +124,11 @@ impl Label {
         let mut event = Event::new(&self.full, self.kind, Value::Integer(0), self.unit);
         event.id = self.id;
         event.operator()
+    }
+
+    /// For an operator, its name without its number; otherwise the whole label.
+    pub fn short_name(&self) -> &str {
+        self.operator().map_or(&self.full, |(name, _)| name)
     }
 
     /// `value` in microseconds, if it is a time.
@@ -144,12 +169,17 @@ impl Recording {
     /// Adds the batches of the next part of the same file.
     pub fn append(&mut self, later: Self) {
         let labels: Vec<usize> = later.labels.into_iter().map(|label| self.intern(label)).collect();
-        let renumbered = |mut layout: Layout| {
-            layout.labels.iter_mut().for_each(|label| *label = labels[*label]);
-            self.layouts.insert_full(layout).0
-        };
-        let layouts: Vec<usize> = later.layouts.into_iter().map(renumbered).collect();
-        self.batches.extend(later.batches.into_iter().map(|batch| Recorded { layout: layouts[batch.layout], ..batch }));
+        let mut layouts = Vec::new();
+        for mut layout in later.layouts {
+            for label in &mut layout.labels {
+                *label = labels[*label];
+            }
+            let (index, _) = self.layouts.insert_full(layout);
+            layouts.push(index);
+        }
+        for batch in later.batches {
+            self.batches.push(Recorded { layout: layouts[batch.layout], ..batch });
+        }
         self.partial |= later.partial;
     }
 
@@ -171,10 +201,9 @@ impl Recording {
 impl EventSink for Recording {
     #[inline]
     fn event(&mut self, event: &Event<'_>) -> qnnscope_core::Result<()> {
-        let guess = self.successors.get(self.last_label).copied();
-        self.last_label = match guess.filter(|&guess| self.labels[guess].describes(event)) {
-            Some(label) => label,
-            None => self.look_up(event)?,
+        self.last_label = match self.successors.get(self.last_label) {
+            Some(&guess) if self.labels[guess].describes(event) => guess,
+            _ => self.look_up(event)?,
         };
         let value = event.value.number().unwrap_or(0.0);
         if !(0.0..=u64::MAX as f64).contains(&value) {
@@ -191,13 +220,16 @@ impl EventSink for Recording {
     fn end(&mut self, batch: &Batch<'_>) -> qnnscope_core::Result<()> {
         let &Batch { phase, partition, spans_partitions, .. } = batch;
         at_most(batch.graph.map_or(0, str::len), MAX_NAME_BYTES, "the length of a name")?;
-        let (graph, labels) = (batch.graph.map(str::to_owned), self.open_labels.drain(..).collect());
+        let graph = batch.graph.map(str::to_owned);
+        // Draining gives each batch a list of just its size, and keeps the open one's room for the next.
+        let labels = self.open_labels.drain(..).collect();
         let (layout, is_new) = self.layouts.insert_full(Layout { phase, graph, partition, spans_partitions, labels });
         if is_new {
             let operators = self.labels(&self.layouts[layout]).filter(|label| label.kind == EventKind::OPERATOR);
             at_most(operators.count(), MAX_OPERATORS, "the number of operators")?;
         }
-        let (values, places) = (self.open.values.drain(..).collect(), self.open.places.drain(..).collect());
+        let values = self.open.values.drain(..).collect();
+        let places = self.open.places.drain(..).collect();
         self.batches.push(Recorded { layout, values, places });
         Ok(())
     }

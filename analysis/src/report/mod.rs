@@ -11,8 +11,11 @@ mod json;
 mod markdown;
 pub mod page;
 pub mod profile;
+pub mod profile_diff;
+mod speed_json;
 mod terminal;
 pub mod trace;
+mod units;
 pub mod wording;
 mod xlsx;
 

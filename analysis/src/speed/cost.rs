@@ -3,22 +3,21 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use qnnscope_core::model::{EventKind, Unit};
+use qnnscope_core::profile::Summary;
 use rayon::prelude::*;
-use serde::Serialize;
 
-use super::latency::{self, Overhead};
+use super::latency::{self, Overhead, Part};
 use super::operator::{EventCost, OpCost, operators};
 use super::regimes::Regimes;
 use super::runs::{Column, Runs};
-use super::stats::{Stats, serialize_unit};
+use super::stats::summary;
+use super::thresholds::{CLEAR_LEAD, COMPUTE_SHARE_OF_MOSTLY_OVERHEAD, REGIME_SHARE_OF_WORK, SMALLEST_PART_NAMED};
 use crate::model::recording::Label;
 
-/// An operator's regimes are reported when they lie this share of all work apart.
-const SHARE_THAT_MATTERS: f64 = 0.03;
 /// Below this many values, starting threads costs more than it saves.
 const VALUES_WORTH_THREADS: usize = 200_000;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct GraphCost {
     pub name: String,
     pub partition: Option<u32>,
@@ -26,104 +25,102 @@ pub struct GraphCost {
     /// The runs left out, over all files.
     pub warmup: usize,
     /// Of its operators' costs.
-    #[serde(serialize_with = "serialize_unit")]
     pub unit: Unit,
-    pub latency_us: Option<Stats>,
+    pub latency_us: Option<Summary>,
     /// The first run, where that is part of a warm-up.
-    pub(super) cold_us: Option<f64>,
-    pub(super) regimes: Option<Regimes>,
-    pub(super) overhead: Vec<Overhead>,
-    pub(super) events: Vec<EventCost>,
+    pub cold_us: Option<f64>,
+    pub regimes: Option<Regimes>,
+    /// Outermost first.
+    pub overhead: Vec<Overhead>,
+    /// The figures of a whole run.
+    pub events: Vec<EventCost>,
     /// Costliest first: by their part in the critical path, where that is known.
     pub ops: Vec<OpCost>,
-    pub(super) types: Vec<TypeCost>,
+    /// Costliest first. Empty where no operator's type is known.
+    pub types: Vec<TypeCost>,
     /// Every run's, the warm-up included.
     pub latencies_us: Vec<f64>,
-    #[serde(skip)]
+    /// The latencies after the warm-up.
     pub(super) steady_us: Vec<f64>,
-    #[serde(skip)]
     pub(super) spans_partitions: bool,
     /// The part of the backend's total of cycles that no listed operator accounts for.
-    #[serde(skip)]
     pub(super) unlisted_share: f64,
 }
 
-#[derive(Debug, Default, Serialize)]
-pub(super) struct TypeCost {
-    #[serde(rename = "type")]
-    pub(super) kind: Option<String>,
-    pub(super) ops: usize,
+/// The operators of one type, together.
+#[derive(Debug, Default)]
+pub struct TypeCost {
+    pub kind: Option<String>,
+    pub ops: usize,
     /// The mean over the runs.
-    pub(super) cycles: f64,
-    pub(super) share: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) path_share: Option<f64>,
+    pub cycles: f64,
+    pub share: f64,
+    pub path_share: Option<f64>,
 }
 
 impl GraphCost {
     pub(super) fn new(runs: Runs<'_>) -> Self {
         let columns: Vec<Column<'_>> = runs.columns.into_values().collect();
-        let stats = statistics(&columns);
-        let numbers =
-            columns.iter().zip(&stats).filter(|(column, _)| column.label.text.is_none() && !column.values.is_empty());
-        let roots: Vec<(&Label, Stats)> = numbers
-            .filter(|(column, _)| column.owner.is_none() && column.label.kind != EventKind::OPERATOR)
-            .map(|(column, stats)| (column.label, *stats))
-            .collect();
-        let steady_us: Vec<f64> = runs.latencies.iter().filter(|run| !run.1).map(|run| run.0).collect();
+        let summaries = summaries(&columns);
+        let mut roots = Vec::new();
+        for (column, &summary) in columns.iter().zip(&summaries) {
+            if column.is_figure_of_the_run() {
+                roots.push((column.label, summary));
+            }
+        }
+        let first_operator = columns.iter().find(|column| column.label.kind == EventKind::OPERATOR);
+        let steady_us: Vec<f64> = runs.latencies.iter().filter(|run| !run.is_warmup).map(|run| run.us).collect();
         let mut graph = Self {
             name: runs.name.unwrap_or_default().to_owned(),
             partition: runs.partition,
             runs: runs.count,
             warmup: runs.warmup,
-            unit: columns
-                .iter()
-                .find(|column| column.label.kind == EventKind::OPERATOR)
-                .map_or(Unit::Cycles, |op| op.label.unit),
-            latency_us: (!steady_us.is_empty()).then(|| Stats::of(&steady_us)),
-            cold_us: runs.latencies.first().filter(|run| run.1).map(|run| run.0),
+            unit: first_operator.map_or(Unit::Cycles, |column| column.label.unit),
+            latency_us: (!steady_us.is_empty()).then(|| summary(&steady_us)),
+            cold_us: runs.latencies.first().filter(|run| run.is_warmup).map(|run| run.us),
             regimes: Regimes::find(&steady_us),
             overhead: latency::overhead(&medians_over_all_runs(&roots)),
-            events: roots.iter().map(|&(label, stats)| EventCost::new(label, stats)).collect(),
-            ops: operators(columns, stats),
+            events: roots.iter().map(|&(label, summary)| EventCost::new(label, summary)).collect(),
+            ops: operators(columns, summaries),
             types: Vec::new(),
-            latencies_us: runs.latencies.iter().map(|run| run.0).collect(),
+            latencies_us: runs.latencies.iter().map(|run| run.us).collect(),
             steady_us,
             spans_partitions: runs.spans_partitions,
             unlisted_share: 0.0,
         };
-        graph.rank();
+        graph.rank_operators();
         graph
     }
 
-    fn rank(&mut self) {
-        let stated = |kind| self.events.iter().find(|event| event.kind == kind).map(|event| event.stats.mean);
-        let (stated_work, stated_path) = (stated(EventKind::OPERATOR_CYCLES), stated(EventKind::CRITICAL_PATH));
-        let listed: f64 = self.ops.iter().map(|op| op.cycles.mean).sum();
-        let work = listed.max(stated_work.unwrap_or(0.0)).max(f64::MIN_POSITIVE);
-        let path = self.ops.iter().filter_map(OpCost::path_cycles).sum::<f64>().max(stated_path.unwrap_or(0.0));
-        self.unlisted_share = if listed > 0.0 { 1.0 - listed / work } else { 0.0 };
+    /// Shares are of the backend's own totals where those are larger, as they are when rows are missing.
+    fn rank_operators(&mut self) {
+        let listed_work = self.listed_work();
+        let work = listed_work.max(self.stated_total(EventKind::OPERATOR_CYCLES)).max(f64::MIN_POSITIVE);
+        let listed_path: f64 = self.ops.iter().filter_map(OpCost::path_cycles).sum();
+        let path = listed_path.max(self.stated_total(EventKind::CRITICAL_PATH));
+        if listed_work > 0.0 {
+            self.unlisted_share = 1.0 - listed_work / work;
+        }
         for op in &mut self.ops {
             op.share = op.cycles.mean / work;
-            op.path_share = op.path_cycles().filter(|_| path > 0.0).map(|cycles| cycles / path);
-            let matters = |swing: f64| swing >= SHARE_THAT_MATTERS * work;
-            let regimes = matters(op.cycles.max - op.cycles.min).then(|| Regimes::find(&op.values)).flatten();
-            op.regimes = regimes.filter(|regimes| matters(regimes.slow - regimes.fast));
+            if path > 0.0 {
+                op.path_share = op.path_cycles().map(|cycles| cycles / path);
+            }
+            op.regimes = regimes_apart_by(op, REGIME_SHARE_OF_WORK * work);
         }
-        self.ops.sort_by(|a, b| b.path_share.unwrap_or(b.share).total_cmp(&a.path_share.unwrap_or(a.share)));
+        self.ops.sort_by(|a, b| b.ranking_share().total_cmp(&a.ranking_share()));
     }
 
-    /// For each operator that carries others' cycles, their names.
-    pub(super) fn fused_groups(&self) -> HashMap<&str, Vec<&str>> {
-        let mut groups = HashMap::<&str, Vec<&str>>::default();
-        for (op, carrier) in self.ops.iter().filter_map(|op| Some((op, op.fused_into.as_ref()?))) {
-            groups.entry(carrier).or_default().push(&op.name);
-        }
-        groups
+    /// 0 where the backend states none.
+    fn stated_total(&self, kind: EventKind) -> f64 {
+        self.events.iter().find(|event| event.kind == kind).map_or(0.0, |event| event.stats.mean)
     }
 
     /// Once the operators have their types.
     pub(super) fn total_types(&mut self) {
+        if self.ops.iter().all(|op| op.kind.is_none()) {
+            return;
+        }
         let mut types = IndexMap::<Option<&str>, TypeCost>::new();
         for op in &self.ops {
             let total = types
@@ -134,26 +131,105 @@ impl GraphCost {
             total.share += op.share;
             total.path_share = op.path_share.map(|share| share + total.path_share.unwrap_or(0.0));
         }
-        types.sort_by(|_, a, _, b| b.path_share.unwrap_or(b.share).total_cmp(&a.path_share.unwrap_or(a.share)));
-        self.types = if types.keys().any(Option::is_some) { types.into_values().collect() } else { Vec::new() };
+        self.types = types.into_values().collect();
+        self.types.sort_by(|a, b| b.ranking_share().total_cmp(&a.ranking_share()));
     }
+
+    /// The sum of its operators' mean costs.
+    pub fn listed_work(&self) -> f64 {
+        self.ops.iter().map(|op| op.cycles.mean).sum()
+    }
+
+    /// What graphs are ranked by: the median latency or, without one, the work.
+    pub fn total_cost(&self) -> f64 {
+        match self.latency_us {
+            Some(latency) => latency.median,
+            None => self.listed_work(),
+        }
+    }
+
+    /// The mean of the run's figure of this name.
+    pub fn figure(&self, name: &str) -> Option<f64> {
+        self.events.iter().find(|event| event.name == name).map(|event| event.stats.mean)
+    }
+
+    /// The share of the work that the operators' details of this name add up to, where it is above 0.
+    pub fn detail_share(&self, name: &str) -> Option<f64> {
+        let cycles: f64 = self.ops.iter().filter_map(|op| op.detail(name)).sum();
+        (cycles > 0.0).then(|| cycles / self.listed_work())
+    }
+
+    /// For each operator that carries others' cycles, their names.
+    pub fn fused_groups(&self) -> HashMap<&str, Vec<&str>> {
+        let mut groups = HashMap::<&str, Vec<&str>>::default();
+        for op in &self.ops {
+            if let Some(carrier) = &op.fused_into {
+                groups.entry(carrier).or_default().push(&op.name);
+            }
+        }
+        groups
+    }
+
+    /// The costliest operator by medians, where that is clearly not the first in rank. Shares come from
+    /// means, so a few slow runs can put an operator first that is usually cheap.
+    pub fn other_leader_by_medians(&self) -> Option<&OpCost> {
+        let first = self.ops.first()?;
+        if first.path_share.is_some() {
+            return None;
+        }
+        let typical = self.ops.iter().max_by(|a, b| a.cycles.median.total_cmp(&b.cycles.median))?;
+        (typical.cycles.median > CLEAR_LEAD * first.cycles.median).then_some(typical)
+    }
+
+    /// The parts of an inference's time that are worth naming, the longest first.
+    pub fn main_parts(&self) -> Vec<&Overhead> {
+        let mut parts: Vec<_> = self.overhead.iter().filter(|part| part.share >= SMALLEST_PART_NAMED).collect();
+        parts.sort_by(|a, b| b.us.total_cmp(&a.us));
+        parts
+    }
+
+    pub fn is_mostly_overhead(&self) -> bool {
+        self.overhead.iter().any(|time| time.part == Part::Compute && time.share < COMPUTE_SHARE_OF_MOSTLY_OVERHEAD)
+    }
+
+    /// In its latency, or in any operator.
+    pub(super) fn has_regimes(&self) -> bool {
+        self.regimes.is_some() || self.ops.iter().any(|op| op.regimes.is_some())
+    }
+}
+
+impl TypeCost {
+    fn ranking_share(&self) -> f64 {
+        self.path_share.unwrap_or(self.share)
+    }
+}
+
+/// The operator's regimes, if their costs differ by `distance` or more.
+fn regimes_apart_by(op: &OpCost, distance: f64) -> Option<Regimes> {
+    // This spares most operators the sorting of their runs.
+    if op.cycles.max - op.cycles.min < distance {
+        return None;
+    }
+    Regimes::find(&op.values).filter(|regimes| regimes.slow - regimes.fast >= distance)
 }
 
 /// A time that only some of the pooled files report cannot be set against those of all.
-fn medians_over_all_runs<'a>(roots: &[(&'a Label, Stats)]) -> Vec<(&'a Label, f64)> {
-    let runs = roots.iter().map(|(_, stats)| stats.count).max();
-    roots.iter().filter(|(_, stats)| Some(stats.count) == runs).map(|(label, stats)| (*label, stats.median)).collect()
+fn medians_over_all_runs<'a>(roots: &[(&'a Label, Summary)]) -> Vec<(&'a Label, f64)> {
+    let all_runs = roots.iter().map(|(_, summary)| summary.count).max().unwrap_or(0);
+    let complete = roots.iter().filter(|(_, summary)| summary.count == all_runs);
+    complete.map(|(label, summary)| (*label, summary.median)).collect()
 }
 
-fn statistics(columns: &[Column<'_>]) -> Vec<Stats> {
-    let of = |column: &Column<'_>| Stats::of(&column.values);
-    match columns.iter().map(|column| column.values.len()).sum() {
-        ..VALUES_WORTH_THREADS => columns.iter().map(of).collect(),
-        _ => columns.par_iter().map(of).collect(),
+fn summaries(columns: &[Column<'_>]) -> Vec<Summary> {
+    let values: usize = columns.iter().map(|column| column.values.len()).sum();
+    if values < VALUES_WORTH_THREADS {
+        columns.iter().map(|column| summary(&column.values)).collect()
+    } else {
+        columns.par_iter().map(|column| summary(&column.values)).collect()
     }
 }
 
-/// Gives each graph a name that no other has.
+/// Gives each graph a name that no other has, by numbering those that share one.
 pub(super) fn name_apart(graphs: &mut [GraphCost]) {
     let mut uses = HashMap::<String, usize>::default();
     for graph in graphs.iter_mut() {
@@ -163,8 +239,11 @@ pub(super) fn name_apart(graphs: &mut [GraphCost]) {
         *uses.entry(graph.name.clone()).or_default() += 1;
     }
     let mut numbers = HashMap::<String, usize>::default();
-    for graph in graphs.iter_mut().filter(|graph| uses[&graph.name] > 1) {
-        let number = numbers.entry(graph.name.clone()).and_modify(|number| *number += 1).or_insert(1);
-        graph.name = format!("{} {number}", graph.name);
+    for graph in graphs {
+        if uses[&graph.name] > 1 {
+            let number = numbers.entry(graph.name.clone()).or_default();
+            *number += 1;
+            graph.name = format!("{} {number}", graph.name);
+        }
     }
 }

@@ -1,11 +1,10 @@
 //! The cost of one operator, with whatever its profile says about it.
 
 use qnnscope_core::model::{EventKind, Unit};
-use serde::Serialize;
+use qnnscope_core::profile::Summary;
 
 use super::regimes::Regimes;
 use super::runs::Column;
-use super::stats::{Stats, serialize_unit};
 use crate::model::detail;
 use crate::model::graph::{OpId, Origin};
 use crate::model::recording::Label;
@@ -13,73 +12,72 @@ use crate::model::recording::Label;
 /// More than anyone reads, and few enough to search.
 const MOST_OVERLAPS: usize = 20;
 
-#[derive(Debug, Clone, Serialize)]
-pub(super) struct EventCost {
-    pub(super) name: String,
-    #[serde(serialize_with = "serialize_unit")]
-    pub(super) unit: Unit,
-    pub(super) stats: Stats,
-    #[serde(skip)]
-    pub(super) kind: EventKind,
+/// A figure of a whole run or of one operator, over the runs.
+#[derive(Debug, Clone)]
+pub struct EventCost {
+    pub name: String,
+    pub kind: EventKind,
+    pub unit: Unit,
+    pub stats: Summary,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct OpCost {
     pub name: String,
+    /// The backend's number for it, which changes with each compile.
     pub op_id: Option<u32>,
-    #[serde(rename = "type")]
+    /// Its type as the files spell it, to show and to group by.
     pub kind: Option<String>,
     /// Of all operators' work.
     pub share: f64,
     /// Of the critical or dominant path.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub path_share: Option<f64>,
+    /// The operator that carries its cycles.
     pub fused_into: Option<String>,
     /// In its graph's unit, which is cycles on the HTP.
-    pub cycles: Stats,
+    pub cycles: Summary,
     pub origin: Option<Origin>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) regimes: Option<Regimes>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) resources: Option<String>,
+    pub regimes: Option<Regimes>,
+    /// The units that it ran on.
+    pub resources: Option<String>,
     /// The operators that ran meanwhile.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) overlaps: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) details: Vec<EventCost>,
+    pub overlaps: Vec<String>,
+    pub details: Vec<EventCost>,
     /// Which of the given graphs has it, and as which operator.
-    #[serde(skip)]
     pub graph_op: Option<(usize, OpId)>,
     /// Its place in the run.
-    #[serde(skip)]
     pub(super) position: usize,
-    #[serde(skip)]
+    /// Its cost in each run after the warm-up.
     pub(super) values: Vec<f64>,
 }
 
-/// In the order in which they ran.
-pub(super) fn operators(columns: Vec<Column<'_>>, stats: Vec<Stats>) -> Vec<OpCost> {
-    let (mut ops, mut op_of_column) = (Vec::<OpCost>::new(), vec![None; columns.len()]);
-    let measured = columns.into_iter().zip(stats).enumerate().filter(|(_, (_, stats))| stats.count > 0);
-    for (index, (Column { label, owner, values }, stats)) in measured {
-        if let Some((name, op_id)) = label.operator() {
+/// In the order in which they ran. `summaries` has one for each column.
+pub(super) fn operators(columns: Vec<Column<'_>>, summaries: Vec<Summary>) -> Vec<OpCost> {
+    let mut ops = Vec::<OpCost>::new();
+    let mut op_of_column = vec![None; columns.len()];
+    for (index, (column, summary)) in columns.into_iter().zip(summaries).enumerate() {
+        // Only the warm-up had it.
+        if summary.count == 0 {
+            continue;
+        }
+        if let Some((name, op_id)) = column.label.operator() {
             op_of_column[index] = Some(ops.len());
-            ops.push(OpCost::new(name, op_id, ops.len(), stats, values));
-        } else if let Some(op) = owner.and_then(|owner| op_of_column[owner]) {
-            ops[op].add_detail(label, stats);
+            ops.push(OpCost::new(name, op_id, ops.len(), summary, column.values));
+        } else if let Some(op) = column.owner.and_then(|owner| op_of_column[owner]) {
+            ops[op].add_detail(column.label, summary);
         }
     }
     ops
 }
 
 impl EventCost {
-    pub(super) fn new(label: &Label, stats: Stats) -> Self {
-        Self { name: label.full.clone(), unit: label.unit, stats, kind: label.kind }
+    pub(super) fn new(label: &Label, stats: Summary) -> Self {
+        Self { name: label.full.clone(), kind: label.kind, unit: label.unit, stats }
     }
 }
 
 impl OpCost {
-    fn new(name: &str, op_id: Option<u32>, position: usize, cycles: Stats, values: Vec<f64>) -> Self {
+    fn new(name: &str, op_id: Option<u32>, position: usize, cycles: Summary, values: Vec<f64>) -> Self {
         Self {
             name: if name.is_empty() { format!("OpId_{}", op_id.unwrap_or(0)) } else { name.to_owned() },
             op_id,
@@ -99,26 +97,37 @@ impl OpCost {
         }
     }
 
-    fn add_detail(&mut self, label: &Label, stats: Stats) {
-        match &label.text {
-            None => self.details.push(EventCost::new(label, stats)),
-            Some(text) if label.kind == EventKind::RESOURCES => {
-                self.resources = Some(text.clone()).filter(|text| !text.is_empty())
-            }
-            Some(text) if label.full == detail::TYPE => self.kind = Some(text.clone()),
-            Some(_) if self.overlaps.len() < MOST_OVERLAPS && !self.overlaps.contains(&label.full) => {
-                self.overlaps.push(label.full.clone())
-            }
-            Some(_) => {}
+    fn add_detail(&mut self, label: &Label, summary: Summary) {
+        let Some(text) = &label.text else {
+            self.details.push(EventCost::new(label, summary));
+            return;
+        };
+        if label.kind == EventKind::RESOURCES {
+            self.resources = if text.is_empty() { None } else { Some(text.clone()) };
+        } else if label.full == detail::TYPE {
+            self.kind = Some(text.clone());
+        } else if self.overlaps.len() < MOST_OVERLAPS && !self.overlaps.contains(&label.full) {
+            // Any other text below an operator is labelled with one that ran meanwhile.
+            self.overlaps.push(label.full.clone());
         }
     }
 
     /// The mean of the detail of this name.
-    pub(super) fn detail(&self, name: &str) -> Option<f64> {
+    pub fn detail(&self, name: &str) -> Option<f64> {
         self.details.iter().find(|detail| detail.name == name).map(|detail| detail.stats.mean)
     }
 
-    pub(super) fn scheduler_wait(&self) -> Option<f64> {
+    /// The cycles that it waited, for the scheduler or else for DMA.
+    pub fn wait(&self) -> Option<f64> {
+        self.scheduler_wait().or(self.detail(detail::DMA_WAIT))
+    }
+
+    /// Read and written.
+    pub fn dram_bytes(&self) -> Option<f64> {
+        Some(self.detail(detail::DRAM_READ)? + self.detail(detail::DRAM_WRITE)?)
+    }
+
+    fn scheduler_wait(&self) -> Option<f64> {
         self.details.iter().find(|detail| detail.kind == EventKind::WAIT).map(|detail| detail.stats.mean)
     }
 
@@ -127,13 +136,27 @@ impl OpCost {
         self.detail(detail::DOMINANT_PATH).or(self.scheduler_wait().map(|wait| self.cycles.mean + wait))
     }
 
-    /// Whether it is the backend's copying of the graph's inputs or outputs, and no operator of the model.
-    pub(super) fn is_boundary(&self) -> bool {
-        matches!(self.name.as_str(), "Input" | "Output")
+    /// Its part in the critical path where that is known, and otherwise in the work.
+    pub(super) fn ranking_share(&self) -> f64 {
+        self.path_share.unwrap_or(self.share)
     }
 
-    /// Whether it cost nothing in every run, having been fused into a neighbour or removed.
+    /// Whether it is the backend's copying of the graph's inputs or outputs, and no operator of the model.
+    pub(super) fn is_boundary(&self) -> bool {
+        self.name == detail::INPUT_ROW || self.name == detail::OUTPUT_ROW
+    }
+
+    pub(super) fn is_cpu_kernel(&self) -> bool {
+        self.name.starts_with(detail::CPU_KERNEL_PREFIX)
+    }
+
+    /// Whether it cost nothing in every run.
     pub fn is_free(&self) -> bool {
         self.cycles.max == 0.0
+    }
+
+    /// On the HTP, that is why an operator of the model costs nothing.
+    pub fn is_fused_or_removed(&self) -> bool {
+        self.is_free() && !self.is_boundary()
     }
 }

@@ -1,18 +1,11 @@
 //! Notices when runs fall into a fast and a slow group, as they do when a clock changes.
 
-use serde::Serialize;
+use super::stats::{median_of_sorted, sorted};
+use super::thresholds::{
+    REGIME_FEWEST_RUNS, REGIME_RUNS_PER_STRAY, REGIME_SMALLEST_GAP, REGIME_SMALLEST_RATIO, REGIME_SMALLEST_SHARE,
+};
 
-use super::stats::sorted;
-
-/// Fewer runs than this, or than this share of them, are outliers and no regime.
-const FEWEST_RUNS: usize = 4;
-const SMALLEST_SHARE: f64 = 0.15;
-/// The slow group's median is at least this many times the fast one's.
-const SMALLEST_RATIO: f64 = 1.2;
-/// The empty gap between the groups is at least this many times the wider one's interquartile range.
-const SMALLEST_GAP: f64 = 3.0;
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Regimes {
     /// The median of the fast runs.
     pub fast: f64,
@@ -21,25 +14,54 @@ pub struct Regimes {
     pub slow_runs: usize,
 }
 
+/// A place to cut sorted values in two.
+struct Split {
+    fast_runs: usize,
+    /// The ratio of the values on its two sides, strays aside.
+    gap: f64,
+    /// The gap times the ratio of the two nearest values, which picks among the cuts that strays make alike.
+    sharpness: f64,
+}
+
 impl Regimes {
     pub fn find(values: &[f64]) -> Option<Self> {
         let values = sorted(values);
-        let fewest = FEWEST_RUNS.max((SMALLEST_SHARE * values.len() as f64).ceil() as usize);
-        // A run that the change fell into lies between the groups, so a few may stand in the gap.
-        let strays = values.len() / 20;
-        let gap = |split: usize| values[split + strays] / values[split - 1 - strays];
-        let splits = (fewest..=values.len().checked_sub(fewest)?).filter(|&split| values[split - 1 - strays] > 0.0);
-        let split = splits.max_by(|&a, &b| {
-            let step = |split: usize| gap(split) * values[split] / values[split - 1];
-            step(a).total_cmp(&step(b))
-        })?;
-        let (fast, slow) = values.split_at(split);
-        let spread = |group: &[f64]| (group[group.len() * 3 / 4] / group[group.len() / 4]).ln();
-        let median = |group: &[f64]| group[group.len() / 2].midpoint(group[(group.len() - 1) / 2]);
-        let found = Self { fast: median(fast), slow: median(slow), fast_runs: fast.len(), slow_runs: slow.len() };
-        let stand_apart = gap(split).ln() >= SMALLEST_GAP * spread(fast).max(spread(slow));
-        (stand_apart && found.slow >= SMALLEST_RATIO * found.fast).then_some(found)
+        let split = sharpest_split(&values)?;
+        let (fast, slow) = values.split_at(split.fast_runs);
+        let found = Self {
+            fast: median_of_sorted(fast),
+            slow: median_of_sorted(slow),
+            fast_runs: fast.len(),
+            slow_runs: slow.len(),
+        };
+        let stand_apart = split.gap.ln() >= REGIME_SMALLEST_GAP * log_spread(fast).max(log_spread(slow));
+        (stand_apart && found.slow >= REGIME_SMALLEST_RATIO * found.fast).then_some(found)
     }
+}
+
+/// Of those that leave enough runs on each side.
+fn sharpest_split(sorted: &[f64]) -> Option<Split> {
+    let fewest = REGIME_FEWEST_RUNS.max((REGIME_SMALLEST_SHARE * sorted.len() as f64).ceil() as usize);
+    let most = sorted.len().checked_sub(fewest)?;
+    let strays = sorted.len() / REGIME_RUNS_PER_STRAY;
+    let mut best: Option<Split> = None;
+    for fast_runs in fewest..=most {
+        let below_the_gap = sorted[fast_runs - 1 - strays];
+        if below_the_gap == 0.0 {
+            continue;
+        }
+        let gap = sorted[fast_runs + strays] / below_the_gap;
+        let sharpness = gap * sorted[fast_runs] / sorted[fast_runs - 1];
+        if best.as_ref().is_none_or(|best| sharpness >= best.sharpness) {
+            best = Some(Split { fast_runs, gap, sharpness });
+        }
+    }
+    best
+}
+
+/// The interquartile range of the values' logarithms.
+fn log_spread(sorted: &[f64]) -> f64 {
+    (sorted[sorted.len() * 3 / 4] / sorted[sorted.len() / 4]).ln()
 }
 
 #[cfg(test)]

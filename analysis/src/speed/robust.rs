@@ -1,13 +1,14 @@
 //! Estimates that outliers do not move, with intervals that assume no shape of distribution.
 
-use serde::Serialize;
-
 use super::critical;
-use super::stats::sorted;
-use crate::report::Real;
+use super::stats::{median_of_sorted, sorted};
+use super::thresholds::ALPHA;
+
+/// Stands for the logarithm of 0, so that 0 against 0 is no change.
+const LOG_OF_ZERO: f64 = -1e4;
 
 /// A value with its 95 % interval.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
     pub value: f64,
     pub low: f64,
@@ -17,111 +18,151 @@ pub struct Estimate {
 /// The interval runs between two of the values. Below six values it is their whole range, which
 /// covers less than 95 %. Without values, all is 0.
 pub fn median(values: &[f64]) -> Estimate {
-    let values = sorted(values);
-    let Some(last) = values.len().checked_sub(1) else { return Estimate { value: 0.0, low: 0.0, high: 0.0 } };
-    // The chance that exactly `below` values lie under the true median, kept as a logarithm.
-    let (mut below, mut chance, mut tail) = (0, -(values.len() as f64) * std::f64::consts::LN_2, 0.0);
-    while tail + chance.exp() <= 0.025 {
-        tail += chance.exp();
-        chance += ((values.len() - below) as f64 / (below + 1) as f64).ln();
-        below += 1;
+    if values.is_empty() {
+        return Estimate { value: 0.0, low: 0.0, high: 0.0 };
     }
-    let outside = below.saturating_sub(1);
-    Estimate { value: middle(&values), low: values[outside], high: values[last - outside] }
-}
-
-fn middle(sorted: &[f64]) -> f64 {
-    sorted.get(sorted.len() / 2).map_or(0.0, |upper| upper.midpoint(sorted[(sorted.len() - 1) / 2]))
+    let values = sorted(values);
+    let outside = critical::values_outside(values.len(), ALPHA);
+    Estimate { value: median_of_sorted(&values), low: values[outside], high: values[values.len() - 1 - outside] }
 }
 
 /// How one series of times compares with another.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Change {
     /// The medians.
     pub base: f64,
     pub new: f64,
     /// The median of new ÷ base over all pairs of runs (Hodges and Lehmann's estimate).
-    pub ratio: Real,
+    pub ratio: f64,
     /// The ratio's interval: from 0 to infinity where the runs are too few for any.
-    pub low: Real,
-    pub high: Real,
+    pub low: f64,
+    pub high: f64,
     /// Whether the interval leaves out 1.
     pub significant: bool,
 }
 
-/// Stands for the logarithm of 0, so that 0 against 0 is no change.
-const LOG_OF_ZERO: f64 = -1e4;
-
 impl Change {
     /// The interval misses the true ratio with a chance of at most `alpha`.
     pub fn between(base: &[f64], new: &[f64], alpha: f64) -> Self {
-        let (base, new) = (sorted(base), sorted(new));
-        let logs = |values: &[f64]| values.iter().map(|value| value.ln().max(LOG_OF_ZERO)).collect();
-        let pairs = Pairs { base: logs(&base), new: logs(&new) };
-        let count = base.len() * new.len();
-        let shift = if count == 0 { 0.0 } else { pairs.ranked((count - 1) / 2).midpoint(pairs.ranked(count / 2)) };
-        let (low, high) = match critical::pairs_outside(base.len(), new.len(), alpha) {
-            Some(outside) => (pairs.ranked(outside), pairs.ranked(count - 1 - outside)),
-            None => pairs.normal_interval(shift, alpha),
+        let base = sorted(base);
+        let new = sorted(new);
+        let pairs = Pairs { base: logarithms(&base), new: logarithms(&new) };
+        let shift = pairs.median();
+        let (log_low, log_high) = match critical::pairs_outside(base.len(), new.len(), alpha) {
+            Some(outside) => (pairs.ranked(outside), pairs.ranked(pairs.count() - 1 - outside)),
+            None => pairs.student_interval(shift, alpha),
         };
-        let [ratio, low, high] = [shift, low, high].map(|log| Real(log.exp()));
-        Self { base: middle(&base), new: middle(&new), ratio, low, high, significant: low.0 > 1.0 || high.0 < 1.0 }
+        let low = log_low.exp();
+        let high = log_high.exp();
+        Self {
+            base: median_of_sorted(&base),
+            new: median_of_sorted(&new),
+            ratio: shift.exp(),
+            low,
+            high,
+            significant: low > 1.0 || high < 1.0,
+        }
+    }
+
+    /// `false` where the runs are too few.
+    pub fn has_interval(&self) -> bool {
+        self.low > 0.0 || self.high.is_finite()
     }
 
     /// The smallest slowdown, as a fraction, that runs as noisy as these would show.
     pub fn smallest_visible(&self) -> f64 {
-        if self.low.0 > 0.0 && self.ratio.0.is_finite() { self.ratio.0 / self.low.0 - 1.0 } else { f64::INFINITY }
+        if self.low > 0.0 && self.ratio.is_finite() { self.ratio / self.low - 1.0 } else { f64::INFINITY }
     }
 }
 
-/// Logarithms, in rising order.
+fn logarithms(values: &[f64]) -> Vec<f64> {
+    values.iter().map(|value| value.ln().max(LOG_OF_ZERO)).collect()
+}
+
+/// Every difference new − base of two lists in rising order, without listing them.
 struct Pairs {
     base: Vec<f64>,
     new: Vec<f64>,
 }
 
+/// How a number divides the differences.
+struct Division {
+    /// How many are at most that number.
+    count: usize,
+    /// The largest of those.
+    below: f64,
+    /// The smallest of the rest.
+    above: f64,
+}
+
 impl Pairs {
-    /// The difference of this rank among all of new − base, found without listing them.
+    fn count(&self) -> usize {
+        self.base.len() * self.new.len()
+    }
+
+    fn median(&self) -> f64 {
+        match self.count() {
+            0 => 0.0,
+            count => self.ranked((count - 1) / 2).midpoint(self.ranked(count / 2)),
+        }
+    }
+
+    /// The difference of this rank, counted from 0, by bisection.
     fn ranked(&self, rank: usize) -> f64 {
-        let (mut low, mut high) =
-            (self.new[0] - self.base[self.base.len() - 1], self.new[self.new.len() - 1] - self.base[0]);
+        let mut low = self.new[0] - self.base[self.base.len() - 1];
+        let mut high = self.new[self.new.len() - 1] - self.base[0];
         while low < high {
-            let probe = Some(low.midpoint(high)).filter(|&probe| probe < high).unwrap_or(low);
-            let (count, below, above) = self.around(probe);
-            if count > rank { high = below } else { low = above }
+            // Between neighbouring floats the midpoint may round up, and the search would never end.
+            let middle = low.midpoint(high);
+            let division = self.divide_at(if middle < high { middle } else { low });
+            if division.count > rank {
+                high = division.below;
+            } else {
+                low = division.above;
+            }
         }
         low
     }
 
-    /// How many differences are at most `probe`, the largest of those, and the smallest of the rest.
-    fn around(&self, probe: f64) -> (usize, f64, f64) {
-        let (mut count, mut below, mut above, mut taken) = (0, f64::MIN, f64::MAX, 0);
+    fn divide_at(&self, limit: f64) -> Division {
+        let mut division = Division { count: 0, below: f64::MIN, above: f64::MAX };
+        // The new values that are within the limit of one base value are so of every larger one.
+        let mut within = 0;
         for base in &self.base {
-            while self.new.get(taken).is_some_and(|new| new - base <= probe) {
-                taken += 1;
+            while self.new.get(within).is_some_and(|new| new - base <= limit) {
+                within += 1;
             }
-            count += taken;
-            below = self.new[..taken].last().map_or(below, |new| below.max(new - base));
-            above = self.new.get(taken).map_or(above, |new| above.min(new - base));
+            division.count += within;
+            if let Some(new) = self.new[..within].last() {
+                division.below = division.below.max(new - base);
+            }
+            if let Some(new) = self.new.get(within) {
+                division.above = division.above.min(new - base);
+            }
         }
-        (count, below, above)
+        division
     }
 
     /// For runs so few that even all of one side above all of the other could be chance. Student's
     /// interval then still shows a change that dwarfs the noise; it takes the cautious degrees of
     /// freedom, and is widened to hold every pair.
-    fn normal_interval(&self, shift: f64, alpha: f64) -> (f64, f64) {
-        let Some(freedom) = self.base.len().min(self.new.len()).checked_sub(1).filter(|&freedom| freedom > 0) else {
+    fn student_interval(&self, shift: f64, alpha: f64) -> (f64, f64) {
+        let freedom = self.base.len().min(self.new.len()).saturating_sub(1);
+        if freedom == 0 {
             return (f64::NEG_INFINITY, f64::INFINITY);
-        };
-        let variance_of_mean = |logs: &[f64]| {
-            let (count, mean) = (logs.len() as f64, logs.iter().sum::<f64>() / logs.len() as f64);
-            logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))
-        };
-        let reach = critical::student_quantile(freedom, alpha)
-            * (variance_of_mean(&self.base) + variance_of_mean(&self.new)).sqrt();
-        ((shift - reach).min(self.ranked(0)), (shift + reach).max(self.ranked(self.base.len() * self.new.len() - 1)))
+        }
+        let standard_error = (variance_of_mean(&self.base) + variance_of_mean(&self.new)).sqrt();
+        let reach = critical::student_quantile(freedom, alpha) * standard_error;
+        let low = (shift - reach).min(self.ranked(0));
+        let high = (shift + reach).max(self.ranked(self.count() - 1));
+        (low, high)
     }
+}
+
+fn variance_of_mean(values: &[f64]) -> f64 {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))
 }
 
 #[cfg(test)]
@@ -169,15 +210,15 @@ mod tests {
             (0..15).map(|_| level * (1.0 + 0.1 * random.f64()) * if random.u8(..10) == 0 { 4.0 } else { 1.0 }).collect()
         };
         let changes: Vec<Change> = (0..400).map(|_| Change::between(&runs(100.0), &runs(130.0), 0.05)).collect();
-        assert!(changes.iter().filter(|change| (change.low.0..=change.high.0).contains(&1.3)).count() >= 370);
+        assert!(changes.iter().filter(|change| (change.low..=change.high).contains(&1.3)).count() >= 370);
         assert!(changes.iter().filter(|change| change.significant).count() >= 340);
     }
 
     #[test]
     fn zeros_and_single_runs_claim_no_more_than_they_show() {
         let unchanged = Change::between(&[0.0; 9], &[0.0; 9], 0.05);
-        assert_eq!((unchanged.ratio, unchanged.significant), (Real(1.0), false));
-        assert_eq!(Change::between(&[0.0; 9], &[5.0; 9], 0.05).ratio, Real(f64::INFINITY));
+        assert_eq!((unchanged.ratio, unchanged.significant), (1.0, false));
+        assert_eq!(Change::between(&[0.0; 9], &[5.0; 9], 0.05).ratio, f64::INFINITY);
         let single = Change::between(&[100.0], &[900.0], 0.05);
         assert_eq!((single.significant, single.smallest_visible()), (false, f64::INFINITY));
     }

@@ -1,114 +1,159 @@
 //! Gives profiled operators their types, origins and fusion partners, from the model's graph.
 
 use foldhash::HashMap;
+use qnnscope_core::model::Unit;
 
-use super::{GraphCost, OpCost};
-use crate::model::graph::{Graph, Level, Op, OpId, names};
+use super::cost::GraphCost;
+use super::operator::OpCost;
+use crate::model::graph::names::{Index, Spelling};
+use crate::model::graph::{Graph, Level, Op, OpId};
+
+/// How well one of the model's graphs fits a profiled one. The earlier field counts first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    /// The profiled operators that it has, in any spelling.
+    operators: usize,
+    exactly_named_operators: usize,
+    has_the_same_name: bool,
+}
+
+struct Match {
+    graph: usize,
+    /// No other graph fits as well.
+    is_certain: bool,
+}
 
 pub(super) fn join(costs: &mut [GraphCost], graphs: &[Graph]) {
-    let entries = graphs.iter().enumerate().flat_map(|(index, graph)| {
-        let named = graph.ops.iter().filter(|_| graph.level != Level::Cpu);
-        named.flat_map(|op| std::iter::once(&op.name).chain(&op.aliases)).map(move |name| (name, index))
-    });
-    let owners = names::Index::new(entries);
+    let owners = graphs_by_operator_name(graphs);
     let mut uses = vec![0; graphs.len()];
     for cost in costs {
-        join_kernels(cost, graphs);
-        if let Some((index, is_certain)) = best_match(cost, graphs, &owners, &uses) {
-            uses[index] += 1;
-            join_operators(cost, index, &graphs[index]);
-            if is_certain && cost.name.is_empty() {
-                cost.name = graphs[index].method.clone().unwrap_or_else(|| graphs[index].name.clone());
+        join_cpu_kernels(cost, graphs);
+        if let Some(found) = best_match(cost, graphs, &owners, &uses) {
+            let graph = &graphs[found.graph];
+            uses[found.graph] += 1;
+            join_operators(cost, found.graph, graph);
+            if found.is_certain && cost.name.is_empty() {
+                cost.name = graph.method.as_ref().unwrap_or(&graph.name).clone();
             }
         }
         cost.total_types();
     }
 }
 
-/// The graph that has the most of these operators, and whether no other has as many.
-fn best_match(
-    cost: &GraphCost,
-    graphs: &[Graph],
-    owners: &names::Index<usize>,
-    uses: &[usize],
-) -> Option<(usize, bool)> {
-    let mut votes = HashMap::<usize, (usize, usize)>::default();
-    for (spelling, found) in cost.ops.iter().filter_map(|op| owners.closest(&op.name)) {
-        for &index in found {
-            let (any, exact) = votes.entry(index).or_default();
-            (*any, *exact) = (*any + 1, *exact + usize::from(spelling == names::Spelling::Exact));
+fn graphs_by_operator_name(graphs: &[Graph]) -> Index<usize> {
+    let mut entries = Vec::new();
+    for (index, graph) in graphs.iter().enumerate().filter(|(_, graph)| graph.level != Level::Cpu) {
+        for op in &graph.ops {
+            entries.push((op.name.clone(), index));
+            entries.extend(op.aliases.iter().map(|alias| (alias.clone(), index)));
         }
     }
-    votes.retain(|&index, _| graphs[index].partition.zip(cost.partition).is_none_or(|(theirs, ours)| theirs == ours));
-    let fit = |index: usize| (votes[&index], graphs[index].name == cost.name);
-    let best = votes.keys().copied().max_by_key(|&index| (fit(index), std::cmp::Reverse((uses[index], index))))?;
-    Some((best, votes.keys().filter(|&&index| fit(index) == fit(best)).count() == 1))
+    Index::new(entries)
+}
+
+/// The graph that has the most of these operators. Of equals it is the least used, and then the first,
+/// so that copies of one graph are taken in turn.
+fn best_match(cost: &GraphCost, graphs: &[Graph], owners: &Index<usize>, uses: &[usize]) -> Option<Match> {
+    let mut fits = HashMap::<usize, Fit>::default();
+    for op in &cost.ops {
+        let Some((spelling, found)) = owners.closest(&op.name) else { continue };
+        for &index in found {
+            let fit = fits.entry(index).or_default();
+            fit.operators += 1;
+            fit.exactly_named_operators += usize::from(spelling == Spelling::Exact);
+        }
+    }
+    fits.retain(|&index, _| may_be_the_same_partition(&graphs[index], cost));
+    for (&index, fit) in &mut fits {
+        fit.has_the_same_name = graphs[index].name == cost.name;
+    }
+    let best_fit = *fits.values().max()?;
+    fits.retain(|_, fit| *fit == best_fit);
+    let graph = fits.keys().copied().min_by_key(|&index| (uses[index], index))?;
+    Some(Match { graph, is_certain: fits.len() == 1 })
+}
+
+fn may_be_the_same_partition(graph: &Graph, cost: &GraphCost) -> bool {
+    match (graph.partition, cost.partition) {
+        (Some(theirs), Some(ours)) => theirs == ours,
+        _ => true,
+    }
 }
 
 fn join_operators(cost: &mut GraphCost, index: usize, graph: &Graph) {
     let by_name = graph.op_index();
-    let mut profiled: Vec<Option<usize>> = vec![None; graph.ops.len()];
-    for (position, op) in cost.ops.iter_mut().enumerate() {
-        match by_name.find(&op.name) {
-            Some(id) => {
-                op.adopt(index, id, &graph.ops[id]);
-                profiled[id] = profiled[id].or(Some(position));
-            }
-            None if op.is_boundary() => op.kind = Some(op.name.clone()),
-            None => {}
+    // For each of the graph's operators, its first row in `cost.ops`.
+    let mut rows: Vec<Option<usize>> = vec![None; graph.ops.len()];
+    for (row, op) in cost.ops.iter_mut().enumerate() {
+        if let Some(id) = by_name.find(&op.name) {
+            describe(op, index, id, &graph.ops[id]);
+            rows[id].get_or_insert(row);
+        } else if op.is_boundary() {
+            op.kind = Some(op.name.clone());
         }
     }
-    let carriers = carriers(graph, |id| profiled[id].filter(|&position| !cost.ops[position].is_free()));
-    for (id, position) in profiled.iter().enumerate().filter_map(|(id, position)| Some((id, (*position)?))) {
+
+    let carriers = carriers(graph, |id| rows[id].filter(|&row| !cost.ops[row].is_free()));
+    for (id, row) in rows.into_iter().enumerate() {
+        let Some(row) = row else { continue };
         // A reshape or a transpose that costs nothing was removed, and nothing carries its work.
-        if cost.ops[position].is_free() && !graph.ops[id].is_copy() {
-            cost.ops[position].fused_into = carriers[id].map(|carrier| cost.ops[carrier].name.clone());
+        if cost.ops[row].is_free() && !graph.ops[id].is_copy() {
+            cost.ops[row].fused_into = carriers[id].map(|carrier| cost.ops[carrier].name.clone());
         }
     }
 }
 
-/// For each operator, the profiled one that has its cycles. The last of a fused group gets them all,
-/// so that is the first one downstream with any. Where branches lead to several, or the graph ends,
-/// it is the one before.
-fn carriers(graph: &Graph, costly: impl Fn(OpId) -> Option<usize>) -> Vec<Option<usize>> {
+/// For each operator, the row that has its cycles. The last of a fused group gets them all, so that
+/// is the first one downstream with any. Where branches lead to several, or the graph ends, it is the
+/// one before. `costly_row` gives an operator's own row, if that has cycles.
+fn carriers(graph: &Graph, costly_row: impl Fn(OpId) -> Option<usize>) -> Vec<Option<usize>> {
     let consumers = graph.consumers();
     let mut carriers = vec![None; graph.ops.len()];
     for (id, op) in graph.ops.iter().enumerate().rev() {
-        let mut downstream = op.outputs.iter().flat_map(|&output| &consumers[output]).map(|&reader| carriers[reader]);
-        let common = downstream.next().flatten().filter(|&first| downstream.all(|other| other == Some(first)));
-        carriers[id] = costly(id).or(common);
+        let readers = op.outputs.iter().flat_map(|&output| &consumers[output]);
+        carriers[id] = costly_row(id).or_else(|| common_value(readers.map(|&reader| carriers[reader])));
     }
     for (id, op) in graph.ops.iter().enumerate() {
-        let sole_writer = || {
-            let input = *op.inputs.first().filter(|&&input| consumers[input].len() == 1)?;
-            costly(graph.tensors[input].producer?)
-        };
-        carriers[id] = carriers[id].or_else(sole_writer);
+        if carriers[id].is_none()
+            && let Some(&input) = op.inputs.first()
+            && consumers[input].len() == 1
+            && let Some(writer) = graph.tensors[input].producer
+        {
+            carriers[id] = costly_row(writer);
+        }
     }
     carriers
 }
 
+/// `None` without values, or if they differ.
+fn common_value(mut values: impl Iterator<Item = Option<usize>>) -> Option<usize> {
+    let first = values.next()?;
+    if values.all(|other| other == first) { first } else { None }
+}
+
 /// ExecuTorch logs a kernel on the CPU by its instruction, and not by its node's name.
-fn join_kernels(cost: &mut GraphCost, graphs: &[Graph]) {
-    if cost.partition.is_some() {
+fn join_cpu_kernels(cost: &mut GraphCost, graphs: &[Graph]) {
+    if cost.partition.is_some() || cost.unit != Unit::Nanoseconds {
         return;
     }
-    let mut on_cpu = graphs.iter().enumerate().filter(|(_, graph)| graph.level == Level::Cpu);
+    let on_cpu: Vec<usize> = (0..graphs.len()).filter(|&index| graphs[index].level == Level::Cpu).collect();
     // No run names its method, so with several there is no telling whose instructions these are.
-    let (Some((index, graph)), None) = (on_cpu.next(), on_cpu.next()) else { return };
+    let [index] = on_cpu[..] else { return };
+    let graph = &graphs[index];
     let by_instruction: HashMap<u32, OpId> =
         graph.ops.iter().enumerate().filter_map(|(id, op)| Some((op.instruction?, id))).collect();
-    for op in cost.ops.iter_mut().filter(|_| cost.unit == qnnscope_core::model::Unit::Nanoseconds) {
+    for op in &mut cost.ops {
         if let Some(&id) = op.op_id.and_then(|instruction| by_instruction.get(&instruction)) {
-            op.adopt(index, id, &graph.ops[id]);
+            describe(op, index, id, &graph.ops[id]);
         }
     }
 }
 
-impl OpCost {
-    fn adopt(&mut self, graph: usize, id: OpId, op: &Op) {
-        self.graph_op = Some((graph, id));
-        self.kind = Some(op.kind.clone()).filter(|kind| !kind.is_empty()).or(self.kind.take());
-        self.origin = op.origin.clone();
+/// Gives `cost` what the model says of its operator.
+fn describe(cost: &mut OpCost, graph: usize, id: OpId, op: &Op) {
+    cost.graph_op = Some((graph, id));
+    cost.origin = op.origin.clone();
+    if !op.kind.is_empty() {
+        cost.kind = Some(op.kind.clone());
     }
 }

@@ -1,13 +1,12 @@
 //! The result of a profile job on Qualcomm's AI Hub: many timed inferences, and one with its layers.
 
-use qnnscope_core::model::{Batch, EventKind, EventSink, Phase, Unit};
+use qnnscope_core::model::{Batch, Event, EventKind, EventSink, Phase, Unit, Value};
 use serde::Deserialize;
 
 use crate::error::{InFile, Result};
 use crate::load::Input;
 use crate::model::detail;
-use crate::model::recording::{Recording, Source};
-use crate::text::counted;
+use crate::model::recording::{Recording, Remark, Source};
 
 #[derive(Deserialize)]
 struct Job {
@@ -37,33 +36,42 @@ struct Layer {
 
 pub(super) fn read(input: &Input, recording: &mut Recording) -> Result<()> {
     let Job { execution_summary: times, execution_detail: layers } = input.json()?;
-    (recording.source, recording.is_one_graph) = (Some(Source::Device), true);
-    recording.remarks.push("AI Hub's own figure is the fastest inference, and it measures the layers once.".into());
-    record_stages(&times, recording)
-        .and_then(|()| record_runs(times, &layers.unwrap_or_default(), recording))
-        .in_file(&input.path)
+    recording.source = Some(Source::Device);
+    recording.is_one_graph = true;
+    recording.remarks.push(Remark::AiHubMethod);
+    record_stages(&times, recording).in_file(&input.path)?;
+    record_runs(times, &layers.unwrap_or_default(), recording).in_file(&input.path)
 }
 
 fn record_stages(times: &Times, recording: &mut Recording) -> qnnscope_core::Result<()> {
+    let time = |label, kind, value: Option<f64>| {
+        Event::new(label, kind, Value::Real(value.unwrap_or(0.0)), Unit::Microseconds)
+    };
+    let memory = times.estimated_inference_peak_memory.unwrap_or(0.0);
     let stages = [
-        (Phase::Finalize, EventKind::FINALIZE, "Compile time", times.compile_time, Unit::Microseconds),
-        (Phase::Load, EventKind::LOAD, "First load time", times.first_load_time, Unit::Microseconds),
-        (Phase::Other, EventKind::UNKNOWN, "Warm load time", times.warm_load_time, Unit::Microseconds),
-        (Phase::Other, EventKind::UNKNOWN, "Peak memory", times.estimated_inference_peak_memory, Unit::Bytes),
+        (Phase::Finalize, time("Compile time", EventKind::FINALIZE, times.compile_time)),
+        (Phase::Load, time("First load time", EventKind::LOAD, times.first_load_time)),
+        (Phase::Other, time("Warm load time", EventKind::UNKNOWN, times.warm_load_time)),
+        (Phase::Other, detail::root("Peak memory", memory, Unit::Bytes)),
     ];
-    for (phase, kind, label, value, unit) in stages {
-        let Some(value) = value.filter(|&value| value != 0.0) else { continue };
-        let mut event = detail::root(label, value, unit);
-        event.kind = kind;
-        recording.event(&event)?;
-        recording.end(&Batch::new(phase, None))?;
+    for (phase, event) in stages {
+        // AI Hub writes 0 for what it did not measure.
+        if event.value.number() != Some(0.0) {
+            recording.event(&event)?;
+            recording.end(&Batch::new(phase, None))?;
+        }
     }
     Ok(())
 }
 
 fn record_runs(times: Times, layers: &[Layer], recording: &mut Recording) -> qnnscope_core::Result<()> {
-    let runs = times.all_inference_times.filter(|runs| !runs.is_empty());
-    let runs = runs.unwrap_or_else(|| times.estimated_inference_time.into_iter().collect());
+    let mut runs = times.all_inference_times.unwrap_or_default();
+    if runs.is_empty() {
+        runs.extend(times.estimated_inference_time);
+    }
+    if runs.is_empty() && layers.is_empty() {
+        return Ok(());
+    }
     let batch = Batch::new(Phase::Execute, None);
     for (run, &time) in runs.iter().enumerate() {
         if run > 0 {
@@ -73,7 +81,7 @@ fn record_runs(times: Times, layers: &[Layer], recording: &mut Recording) -> qnn
     }
     // The layers go with the last run, which no warm-up takes away.
     record_layers(layers, recording)?;
-    if runs.is_empty() && layers.is_empty() { Ok(()) } else { recording.end(&batch) }
+    recording.end(&batch)
 }
 
 fn record_layers(layers: &[Layer], recording: &mut Recording) -> qnnscope_core::Result<()> {
@@ -86,14 +94,17 @@ fn record_layers(layers: &[Layer], recording: &mut Recording) -> qnnscope_core::
             (layer.execution_time, Unit::Microseconds)
         };
         recording.event(&detail::operator(&layer.name, cost.unwrap_or(0.0), unit))?;
-        layer.compute_unit.iter().try_for_each(|unit| recording.event(&detail::resources(unit)))?;
-        if let Some(time) = layer.execution_time.filter(|&time| has_cycles && time > 0.0) {
+        if let Some(compute_unit) = &layer.compute_unit {
+            recording.event(&detail::resources(compute_unit))?;
+        }
+        let time = layer.execution_time.unwrap_or(0.0);
+        if has_cycles && time > 0.0 {
             recording.event(&detail::figure("Time", time, Unit::Microseconds))?;
         }
     }
     let elsewhere = layers.iter().filter(|layer| matches!(layer.compute_unit.as_deref(), Some("CPU" | "GPU"))).count();
     if has_cycles && elsewhere > 0 {
-        recording.remarks.push(format!("The shares leave out {} on the CPU or the GPU.", counted(elsewhere, "layer")));
+        recording.remarks.push(Remark::LayersOffTheNpu(elsewhere));
     }
     Ok(())
 }

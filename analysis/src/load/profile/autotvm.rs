@@ -8,16 +8,42 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::model::detail;
-use crate::model::recording::{Recording, Source};
-use crate::text::{counted, listed};
+use crate::model::recording::{Recording, Remark, Source};
 
 #[derive(Deserialize)]
 struct Trial {
-    /// The target, the task's name and its arguments.
-    input: (String, String, Vec<Value>, IgnoredAny),
-    /// Seconds for each repeat, and an error number.
-    result: (Vec<f64>, i64, IgnoredAny, IgnoredAny),
+    input: Workload,
+    result: Outcome,
 }
+
+/// The log has it as a list, so the order of the fields matters.
+#[derive(Deserialize)]
+struct Workload {
+    target: String,
+    kind: String,
+    arguments: Vec<Value>,
+    _keywords: IgnoredAny,
+}
+
+/// A list too.
+#[derive(Deserialize)]
+struct Outcome {
+    /// For each repeat.
+    seconds: Vec<f64>,
+    /// 0 for a success.
+    error_number: i64,
+    _total_seconds: IgnoredAny,
+    _timestamp: IgnoredAny,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct TaskKey {
+    target: String,
+    /// With its arguments.
+    name: String,
+}
+
+type Tasks = IndexMap<TaskKey, Task>;
 
 #[derive(Default)]
 struct Task {
@@ -28,15 +54,17 @@ struct Task {
 }
 
 pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
-    let mut tasks = IndexMap::<(String, String), Task>::new();
+    let mut tasks = Tasks::new();
+    // A comment leaves an empty line, so that an error names the right one.
     let uncommented: String =
         text.split_inclusive('\n').map(|line| if line.starts_with('#') { "\n" } else { line }).collect();
     crate::load::json::check_limits(&uncommented)?;
     for trial in serde_json::Deserializer::from_str(&uncommented).into_iter::<Trial>() {
         match trial {
-            Ok(Trial { input: (target, kind, arguments, _), result: (seconds, error, ..) }) => {
-                let name = format!("{kind}({})", arguments.iter().map(spelled).collect::<Vec<_>>().join(", "));
-                tasks.entry((target, name)).or_insert_with(|| Task { kind, ..Task::default() }).add(&seconds, error);
+            Ok(Trial { input: Workload { target, kind, arguments, .. }, result }) => {
+                let arguments: Vec<String> = arguments.iter().map(spelled).collect();
+                let key = TaskKey { target, name: format!("{kind}({})", arguments.join(", ")) };
+                tasks.entry(key).or_insert_with(|| Task { kind, ..Task::default() }).add(&result);
             }
             Err(error) if error.is_eof() => recording.partial = true,
             Err(error) => {
@@ -53,9 +81,10 @@ pub(super) fn read(text: &str, recording: &mut Recording) -> Result<()> {
 }
 
 impl Task {
-    fn add(&mut self, seconds: &[f64], error: i64) {
+    fn add(&mut self, outcome: &Outcome) {
+        let seconds = &outcome.seconds;
         self.trials += 1;
-        if error != 0 || seconds.is_empty() {
+        if outcome.error_number != 0 || seconds.is_empty() {
             self.failed += 1;
             return;
         }
@@ -76,13 +105,13 @@ fn spelled(argument: &Value) -> String {
     }
 }
 
-fn record(tasks: &IndexMap<(String, String), Task>, recording: &mut Recording) -> Result<()> {
-    let total = |count: fn(&Task) -> usize| tasks.values().map(count).sum::<usize>() as f64;
-    recording.event(&detail::root("Trials", total(|task| task.trials), Unit::Count))?;
-    recording.event(&detail::root("Failed trials", total(|task| task.failed), Unit::Count))?;
-    for ((_, name), task) in tasks {
+fn record(tasks: &Tasks, recording: &mut Recording) -> Result<()> {
+    let trials: usize = tasks.values().map(|task| task.trials).sum();
+    recording.event(&detail::root("Trials", trials as f64, Unit::Count))?;
+    recording.event(&detail::root("Failed trials", failed_trials(tasks) as f64, Unit::Count))?;
+    for (key, task) in tasks {
         let Some(seconds) = task.best_seconds else { continue };
-        recording.event(&detail::operator(name, seconds * 1e6, Unit::Microseconds))?;
+        recording.event(&detail::operator(&key.name, seconds * 1e6, Unit::Microseconds))?;
         recording.event(&detail::operator_type(&task.kind))?;
         recording.event(&detail::figure("Trials", task.trials as f64, Unit::Count))?;
         recording.event(&detail::figure("Failed trials", task.failed as f64, Unit::Count))?;
@@ -90,17 +119,20 @@ fn record(tasks: &IndexMap<(String, String), Task>, recording: &mut Recording) -
     recording.end(&Batch::new(Phase::Execute, None))
 }
 
-fn remarks(tasks: &IndexMap<(String, String), Task>) -> Vec<String> {
-    let mut remarks = vec![
-        "Each row is a tuning task with its best time. One task can serve several layers, so their sum is not the \
-         model's latency."
-            .to_owned(),
-    ];
-    let failed: usize = tasks.values().map(|task| task.failed).sum();
+fn failed_trials(tasks: &Tasks) -> usize {
+    tasks.values().map(|task| task.failed).sum()
+}
+
+fn remarks(tasks: &Tasks) -> Vec<Remark> {
+    let mut remarks = vec![Remark::RowsAreTuningTasks];
+    let failed = failed_trials(tasks);
     if failed > 0 {
-        remarks.push(format!("Left out of the times: {}.", counted(failed, "failed trial")));
+        remarks.push(Remark::FailedTrials(failed));
     }
-    let hopeless = listed(tasks.iter().filter(|(_, task)| task.best_seconds.is_none()).map(|((_, name), _)| name), 3);
-    remarks.extend((!hopeless.is_empty()).then(|| format!("Every trial failed for {hopeless}.")));
+    let without_a_time = tasks.iter().filter(|(_, task)| task.best_seconds.is_none());
+    let names: Vec<String> = without_a_time.map(|(key, _)| key.name.clone()).collect();
+    if !names.is_empty() {
+        remarks.push(Remark::TasksThatAlwaysFailed(names));
+    }
     remarks
 }

@@ -14,6 +14,7 @@ use crate::workspace::Watcher;
 
 /// Each part learns the labels afresh, so there are only as many as keep the threads busy.
 const PARTS_PER_THREAD: usize = 4;
+/// In bytes. A smaller part is read before a thread has paid for itself.
 const SMALLEST_PART: usize = 4 << 20;
 
 pub(super) fn read(input: &Input) -> Result<Recording> {
@@ -36,16 +37,24 @@ pub(super) fn read(input: &Input) -> Result<Recording> {
 fn was_sorted(recording: &Recording) -> bool {
     let runs = recording.batches().filter(|(layout, _)| layout.phase == Phase::Execute);
     let layouts: HashMap<usize, &Layout> = runs.map(|(layout, batch)| (batch.layout, layout)).collect();
-    let repeats_an_operator = |layout: &&Layout| {
-        let mut seen = HashSet::default();
-        let mut operators = recording.labels(layout).filter_map(Label::operator);
-        operators.any(|operator| operator.1.is_some() && !seen.insert(operator))
-    };
-    (recording.partial || layouts.len() > 1) && layouts.values().any(repeats_an_operator)
+    let has_unlike_runs = recording.partial || layouts.len() > 1;
+    has_unlike_runs && layouts.values().any(|layout| repeats_an_operator(recording, layout))
+}
+
+/// Only numbered operators count, as two without a number may share a name.
+fn repeats_an_operator(recording: &Recording, layout: &Layout) -> bool {
+    let mut seen = HashSet::default();
+    for (name, number) in recording.labels(layout).filter_map(Label::operator) {
+        if number.is_some() && !seen.insert((name, number)) {
+            return true;
+        }
+    }
+    false
 }
 
 fn as_written(text: &[u8], watcher: &Watcher) -> qnnscope_core::Result<Recording> {
-    let (mut parts, mut rest) = (Vec::new(), Rows::new(text)?);
+    let mut parts = Vec::new();
+    let mut rest = Rows::new(text)?;
     let threads = rayon::current_num_threads();
     let part_bytes = SMALLEST_PART.max(text.len() / (threads * PARTS_PER_THREAD));
     while let Some((part, after)) = rest.split(part_bytes) {

@@ -15,7 +15,8 @@ use qnnscope_core::format::profile::etdump::EtDump;
 use qnnscope_core::format::profile::{Ending, log};
 use qnnscope_core::model::Phase;
 
-use super::{Input, capture};
+use super::capture;
+use super::input::Input;
 use crate::error::{Error, InFile, Result};
 use crate::model::Kind;
 use crate::model::recording::{Recording, Source};
@@ -27,9 +28,13 @@ pub fn open(workspace: &Workspace, path: &Path) -> Result<Recording> {
 
 /// A file that is cut off keeps its whole inferences, and is an error only without any.
 pub fn read(input: &Input) -> Result<Recording> {
-    let (path, mut recording) = (&input.path, Recording::default());
+    let path = &input.path;
+    let mut recording = Recording::default();
     match input.kind {
-        Kind::ProfileLog => recording.partial = log::read(&input.bytes, &mut recording).in_file(path)? == Ending::Cut,
+        Kind::ProfileLog => {
+            let ending = log::read(&input.bytes, &mut recording).in_file(path)?;
+            recording.partial = ending == Ending::Cut;
+        }
         Kind::EtDump => EtDump::parse(&input.bytes).and_then(|dump| dump.events(&mut recording)).in_file(path)?,
         Kind::ProfileCsv => recording = csv::read(input)?,
         Kind::ViewerText => viewer_text::read(&input.text(), &mut recording).in_file(path)?,
@@ -39,7 +44,8 @@ pub fn read(input: &Input) -> Result<Recording> {
         Kind::AutoTvmLog => autotvm::read(&input.text(), &mut recording).in_file(path)?,
         Kind::Capture => {
             let about = capture::replay(input, &mut recording)?;
-            recording.source = about.is_emulated().map(|is| if is { Source::Emulator } else { Source::Device });
+            recording.source =
+                about.is_emulated().map(|is_emulated| if is_emulated { Source::Emulator } else { Source::Device });
             recording.partial = about.partial;
             recording.about = Some(about);
         }

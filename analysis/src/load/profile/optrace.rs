@@ -12,6 +12,10 @@ use crate::load::Input;
 use crate::model::detail;
 use crate::model::recording::Recording;
 
+/// The phases of the Chrome trace format: an event with a length, and a counter's new value.
+const COMPLETE: &str = "X";
+const COUNTER: &str = "C";
+
 #[derive(Deserialize)]
 struct Trace {
     #[serde(rename = "traceEvents")]
@@ -21,11 +25,15 @@ struct Trace {
 #[derive(Deserialize, Default)]
 #[serde(default)]
 struct TraceEvent {
-    ph: String,
+    #[serde(rename = "ph")]
+    phase: String,
     name: String,
-    tid: u32,
-    ts: f64,
-    dur: f64,
+    #[serde(rename = "tid")]
+    thread: u32,
+    #[serde(rename = "ts")]
+    start: f64,
+    #[serde(rename = "dur")]
+    cycles: f64,
     args: Arguments,
 }
 
@@ -48,6 +56,12 @@ struct Arguments {
     counter: Option<f64>,
 }
 
+impl Arguments {
+    fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|given| given == flag)
+    }
+}
+
 pub(super) fn read(input: &Input, recording: &mut Recording) -> Result<()> {
     let Trace { events } = input.json()?;
     let operators = events.iter().filter_map(|event| event.args.operator.as_ref()).collect::<HashSet<_>>().len();
@@ -61,37 +75,44 @@ pub(super) fn read(input: &Input, recording: &mut Recording) -> Result<()> {
 }
 
 fn nodes(events: &[TraceEvent]) -> Vec<Node> {
-    let (mut nodes, mut seen) = (IndexMap::<&str, Node>::new(), HashSet::default());
-    for TraceEvent { name, tid, ts, dur, args, .. } in events.iter().filter(|event| event.ph == "X") {
+    let mut nodes = IndexMap::<&str, Node>::new();
+    let mut seen = HashSet::default();
+    for event in events.iter().filter(|event| event.phase == COMPLETE) {
+        let args = &event.args;
+        let Some(operator) = &args.operator else { continue };
         // Every kernel stands twice: in the core's overview, and under its operator.
-        let Some(operator) = args.operator.as_ref().filter(|_| seen.insert((&args.id, args.start_cycle))) else {
+        if !seen.insert((&args.id, args.start_cycle)) {
             continue;
-        };
-        let new = || Node { name: operator.clone(), kind: args.operator_type.clone(), ..Node::default() };
-        let node = nodes.entry(operator).or_insert_with(new);
-        let has = |flag: &str| args.flags.iter().any(|given| given == flag);
-        node.cycles += dur;
+        }
+        let node = nodes.entry(operator).or_insert_with(|| Node {
+            name: operator.clone(),
+            kind: args.operator_type.clone(),
+            ..Node::default()
+        });
+        node.cycles += event.cycles;
         node.dominant_cycles += args.dominant_cycles;
         node.kernels.push(Kernel {
-            name: name.clone(),
-            thread: *tid,
-            start: *ts as u64,
-            cycles: *dur,
-            uses_hvx: has("uses_hvx"),
-            uses_hmx: has("uses_hmx"),
-            waits_for_dma: has("dma_wait"),
+            name: event.name.clone(),
+            thread: event.thread,
+            start: event.start as u64,
+            cycles: event.cycles,
+            uses_hvx: args.has_flag("uses_hvx"),
+            uses_hmx: args.has_flag("uses_hmx"),
+            waits_for_dma: args.has_flag("dma_wait"),
         });
     }
     nodes.into_values().collect()
 }
 
 fn record(nodes: &[Node], events: &[TraceEvent], recording: &mut Recording) -> qnnscope_core::Result<()> {
-    for event in events.iter().filter(|event| event.ph == "C") {
+    for event in events.iter().filter(|event| event.phase == COUNTER) {
         let Some(bytes) = event.args.counter else { continue };
         let mut counter = Event::new(&event.name, detail::COUNTER, Value::Real(bytes), Unit::Bytes);
-        counter.start = Some(event.ts as u64);
+        counter.start = Some(event.start as u64);
         recording.event(&counter)?;
     }
-    nodes.iter().try_for_each(|node| node.record(recording))?;
+    for node in nodes {
+        node.record(recording)?;
+    }
     recording.end(&Batch::new(Phase::Execute, None))
 }

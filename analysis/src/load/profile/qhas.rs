@@ -8,7 +8,7 @@ use super::timeline::{Kernel, Node};
 use crate::error::{InFile, Result};
 use crate::load::Input;
 use crate::model::detail;
-use crate::model::recording::Recording;
+use crate::model::recording::{Recording, Remark};
 
 #[derive(Deserialize)]
 struct Qhas {
@@ -80,17 +80,33 @@ pub(super) fn read(input: &Input, recording: &mut Recording) -> Result<()> {
 }
 
 fn record(Qhas { model_id, data }: Qhas, recording: &mut Recording) -> qnnscope_core::Result<()> {
-    let (cores, nodes) = (data.htp_overall_summary.data, data.qnn_op_instances_nodes.data);
-    cores.first().into_iter().flat_map(Core::events).try_for_each(|event| recording.event(&event))?;
-    if cores.len() > 1 {
-        recording
-            .remarks
-            .push("The model ran on several cores; times, traffic and the path are the first one's.".into());
+    let cores = data.htp_overall_summary.data;
+    if let Some(first) = cores.first() {
+        first.record(recording)?;
     }
-    totals(&nodes).try_for_each(|event| recording.event(&event))?;
-    let types: HashSet<String> = data.qnn_op_types.into_iter().flat_map(|table| table.data).map(|row| row.op).collect();
+    if cores.len() > 1 {
+        recording.remarks.push(Remark::OnlyFirstCore);
+    }
+    let nodes = data.qnn_op_instances_nodes.data;
+    record_totals(&nodes, recording)?;
+
+    let types: HashSet<String> = rows_of(data.qnn_op_types).into_iter().map(|row| row.op).collect();
+    let mut kernels = kernels_by_node(rows_of(data.htp_op_instances));
+    for row in nodes {
+        let mut node = row.into_node(&types);
+        node.kernels = kernels.remove(&node.name).unwrap_or_default();
+        node.record(recording)?;
+    }
+    recording.end(&Batch::new(Phase::Execute, model_id.as_deref()))
+}
+
+fn rows_of<Row>(table: Option<Table<Row>>) -> Vec<Row> {
+    table.map_or(Vec::new(), |table| table.data)
+}
+
+fn kernels_by_node(rows: Vec<KernelRow>) -> HashMap<String, Vec<Kernel>> {
     let mut kernels = HashMap::<String, Vec<Kernel>>::default();
-    for row in data.htp_op_instances.into_iter().flat_map(|table| table.data) {
+    for row in rows {
         kernels.entry(row.qnn_op).or_default().push(Kernel {
             name: row.htp_op,
             thread: row.tid,
@@ -101,40 +117,53 @@ fn record(Qhas { model_id, data }: Qhas, recording: &mut Recording) -> qnnscope_
             waits_for_dma: row.dma_wait,
         });
     }
-    for row in nodes {
-        Node { kernels: kernels.remove(&row.qnn_op).unwrap_or_default(), ..row.into_node(&types) }.record(recording)?;
-    }
-    recording.end(&Batch::new(Phase::Execute, model_id.as_deref()))
+    kernels
 }
 
 /// The file states no totals, but each row's percentage implies them, even in a table cut short.
-fn totals(nodes: &[NodeRow]) -> impl Iterator<Item = Event<'static>> {
-    let implied = |label, kind, part: fn(&NodeRow) -> (f64, Option<f64>)| {
-        let (cycles, percent) = nodes.iter().map(part).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let total = (100.0 * cycles / percent.filter(|&percent| percent > 0.0)?).round();
-        Some(Event::new(label, kind, Value::Real(total), Unit::Cycles))
-    };
-    let path = implied("Dominant path cycles", EventKind::CRITICAL_PATH, |row| {
-        (row.num_dominant_path_cycles_htp_0, row.percent_dominant_path_cycles_htp_0)
-    });
-    let work = implied("Active cycles", EventKind::OPERATOR_CYCLES, |row| (row.cycles, row.percent_active_cycles));
-    path.into_iter().chain(work)
+fn record_totals(nodes: &[NodeRow], recording: &mut Recording) -> qnnscope_core::Result<()> {
+    let on_path = nodes.iter().map(|row| (row.num_dominant_path_cycles_htp_0, row.percent_dominant_path_cycles_htp_0));
+    if let Some(total) = implied_total(on_path) {
+        recording.event(&Event::new("Dominant path cycles", EventKind::CRITICAL_PATH, total, Unit::Cycles))?;
+    }
+    if let Some(total) = implied_total(nodes.iter().map(|row| (row.cycles, row.percent_active_cycles))) {
+        recording.event(&Event::new("Active cycles", EventKind::OPERATOR_CYCLES, total, Unit::Cycles))?;
+    }
+    Ok(())
+}
+
+/// From each row's cycles and percentage. The largest row's percentage is the least rounded.
+fn implied_total(rows: impl Iterator<Item = (f64, Option<f64>)>) -> Option<Value<'static>> {
+    let (cycles, percent) = rows.max_by(|(a, _), (b, _)| a.total_cmp(b))?;
+    let percent = percent.filter(|&percent| percent > 0.0)?;
+    Some(Value::Real((100.0 * cycles / percent).round()))
 }
 
 impl Core {
-    fn events(&self) -> impl Iterator<Item = Event<'static>> {
+    fn record(&self, recording: &mut Recording) -> qnnscope_core::Result<()> {
         let figures = [
             ("Graph execute time", self.graph_execute_us, Unit::Microseconds),
             ("HTP time", self.time_us, Unit::Microseconds),
             ("Timeline cycles", self.timeline_cycles, Unit::Cycles),
             (detail::DRAM_READ, self.total_dram_read, Unit::Bytes),
             (detail::DRAM_WRITE, self.total_dram_write, Unit::Bytes),
-            ("VTCM read", self.total_vtcm_read, Unit::Bytes),
-            ("VTCM write", self.total_vtcm_write, Unit::Bytes),
+            (detail::VTCM_READ, self.total_vtcm_read, Unit::Bytes),
+            (detail::VTCM_WRITE, self.total_vtcm_write, Unit::Bytes),
             ("Peak VTCM", self.peak_vtcm_alloc, Unit::Bytes),
         ];
-        figures.into_iter().filter_map(|(label, value, unit)| Some(detail::root(label, value?, unit)))
+        for (label, value, unit) in figures {
+            if let Some(value) = value {
+                recording.event(&detail::root(label, value, unit))?;
+            }
+        }
+        Ok(())
     }
+}
+
+/// Version 0.1 gives a node no type, and makes its table of types from the nodes' names without their numbers.
+fn type_from_name(name: &str, types: &HashSet<String>) -> Option<String> {
+    let words: Vec<&str> = name.split('_').filter(|part| part.parse::<u64>().is_err()).collect();
+    types.get(&words.join("_")).cloned()
 }
 
 impl NodeRow {
@@ -142,13 +171,11 @@ impl NodeRow {
         let traffic = [
             (detail::DRAM_READ, self.dram_read),
             (detail::DRAM_WRITE, self.dram_write),
-            ("VTCM read", self.vtcm_read),
-            ("VTCM write", self.vtcm_write),
+            (detail::VTCM_READ, self.vtcm_read),
+            (detail::VTCM_WRITE, self.vtcm_write),
         ];
-        // Version 0.1 gives a node no type, and makes its table of types from the nodes' names.
-        let stem = self.qnn_op.split('_').filter(|part| part.parse::<u64>().is_err()).collect::<Vec<_>>().join("_");
         Node {
-            kind: self.qnn_op_type.or_else(|| types.get(&stem).cloned()),
+            kind: self.qnn_op_type.or_else(|| type_from_name(&self.qnn_op, types)),
             name: self.qnn_op,
             cycles: self.cycles,
             dominant_cycles: self.num_dominant_path_cycles_htp_0,

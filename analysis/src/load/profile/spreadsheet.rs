@@ -2,9 +2,16 @@
 
 use qnnscope_core::format::profile::csv::COLUMNS;
 
+/// Places among [`COLUMNS`].
+const TIMESTAMP: usize = 0;
 const TIME: usize = 2;
 const UNIT: usize = 3;
 const IDENTIFIER: usize = 6;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// What spreadsheets put between groups of digits, or before a fraction, in one locale or another.
+const DIGIT_MARKS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
+const DIGITS_IN_A_GROUP: usize = 3;
 
 /// Every row stays on its line, so that a later error names the right one. Without a header
 /// nothing is left.
@@ -23,7 +30,9 @@ pub(super) fn restore(text: &str) -> String {
     let mut cells = Cells::new(columns.separator);
     for line in lines {
         restored += &columns.row(&cells.of(line));
-        restored.extend(line.ends_with('\n').then_some('\n'));
+        if line.ends_with('\n') {
+            restored.push('\n');
+        }
     }
     restored
 }
@@ -52,7 +61,7 @@ impl Cells {
 struct Columns {
     separator: u8,
     /// Where each of [`COLUMNS`] stands.
-    places: [usize; 7],
+    places: [usize; COLUMNS.len()],
     /// Where ONNX Runtime's list of sources stands, which its tool wrote after the identifier.
     sources: Option<usize>,
     /// The first column after those with titles.
@@ -60,16 +69,23 @@ struct Columns {
 }
 
 impl Columns {
+    /// `None` unless the line is the header.
     fn find(line: &str) -> Option<Self> {
-        let letters = |title: &str| title.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase();
-        letters(line).contains("eventidentifier").then_some(())?;
-        b",;\t|".iter().find_map(|&separator| {
-            let titles: Vec<String> = Cells::new(separator).of(line).iter().map(letters).collect();
-            let places = COLUMNS.map(|column| titles.iter().position(|title| *title == letters(column)));
-            let places: [usize; 7] = places.into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()?;
-            let sources = titles.iter().position(|title| title == "onnxsourceops");
-            Some(Self { separator, places, sources, untitled: titles.iter().rposition(|title| !title.is_empty())? + 1 })
-        })
+        if !letters(line).contains(&letters(COLUMNS[IDENTIFIER])) {
+            return None;
+        }
+        SEPARATORS.into_iter().find_map(|separator| Self::split_by(separator, line))
+    }
+
+    fn split_by(separator: u8, line: &str) -> Option<Self> {
+        let titles: Vec<String> = Cells::new(separator).of(line).iter().map(letters).collect();
+        let mut places = [0; COLUMNS.len()];
+        for (place, column) in places.iter_mut().zip(COLUMNS) {
+            *place = titles.iter().position(|title| *title == letters(column))?;
+        }
+        let sources = titles.iter().position(|title| title == "onnxsourceops");
+        let last_titled = titles.iter().rposition(|title| !title.is_empty())?;
+        Some(Self { separator, places, sources, untitled: last_titled + 1 })
     }
 
     fn row(&self, cells: &csv::StringRecord) -> String {
@@ -79,7 +95,7 @@ impl Columns {
             return String::new();
         }
         // A timestamp is not used, and may have gained commas.
-        row[0] = "0".into();
+        row[TIMESTAMP] = "0".into();
         row[TIME] = number(&row[TIME], &row[UNIT]).unwrap_or_else(|| format!("\"{}\"", row[TIME]));
         row[IDENTIFIER] = self.identifier(cells);
         row.join(",")
@@ -88,32 +104,64 @@ impl Columns {
     /// A comma in a name spread it over several cells when the file was opened. The titled ones
     /// may have been moved since.
     fn identifier(&self, row: &csv::StringRecord) -> String {
-        let places = [self.places[IDENTIFIER]].into_iter().chain(self.sources).chain(self.untitled..row.len());
-        let cells: Vec<&str> = places.filter_map(|place| row.get(place)).collect();
-        let last = cells.iter().position(|cell| cell.trim_end().ends_with(" (cycles)"));
-        let count = last.map_or(if self.sources.is_some() { 1 } else { cells.len() }, |last| last + 1);
-        cells[..count.min(cells.len())].join(",")
+        let mut places = vec![self.places[IDENTIFIER]];
+        places.extend(self.sources);
+        places.extend(self.untitled..row.len());
+        let mut cells: Vec<&str> = places.into_iter().filter_map(|place| row.get(place)).collect();
+        if let Some(last) = cells.iter().position(|cell| cell.trim_end().ends_with(" (cycles)")) {
+            cells.truncate(last + 1);
+        } else if self.sources.is_some() {
+            cells.truncate(1);
+        }
+        cells.join(",")
     }
+}
+
+/// A title without its case, spaces and punctuation.
+fn letters(title: &str) -> String {
+    title.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase()
 }
 
 /// Only a rate has a fraction, so in any other row a mark before three digits groups them.
 fn number(cell: &str, unit: &str) -> Option<String> {
     if unit.eq_ignore_ascii_case("INF/SEC") {
-        return cell.replace(',', ".").parse::<f64>().ok().map(|rate| format!("{rate:.6}"));
+        let rate: f64 = cell.replace(',', ".").parse().ok()?;
+        return Some(format!("{rate:.6}"));
     }
-    if let Some((mantissa, exponent)) = cell.split_once(['E', 'e']) {
-        // With fewer digits than places, the spreadsheet has rounded it.
-        let digits = mantissa.replace([',', '.'], "");
-        let (whole, fraction) = digits.split_at_checked(exponent.parse::<usize>().ok()?.checked_add(1)?)?;
-        return (whole.parse::<u64>().is_ok() && fraction.bytes().all(|digit| digit == b'0')).then(|| whole.to_owned());
+    match cell.split_once(['E', 'e']) {
+        Some((mantissa, exponent)) => whole_from_scientific(mantissa, exponent),
+        None => whole_from_groups(cell),
     }
-    let mut groups: Vec<&str> = cell.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']).collect();
-    let is_zero_fraction = |group: &&str| group.len() != 3 && group.bytes().all(|digit| digit == b'0');
-    if groups.len() > 1 && groups.last().is_some_and(is_zero_fraction) {
+}
+
+fn whole_from_scientific(mantissa: &str, exponent: &str) -> Option<String> {
+    let digits = mantissa.replace([',', '.'], "");
+    let places = exponent.parse::<usize>().ok()?.checked_add(1)?;
+    // With fewer digits than places, the spreadsheet has rounded it.
+    let (whole, fraction) = digits.split_at_checked(places)?;
+    (whole.parse::<u64>().is_ok() && is_all_zeros(fraction)).then(|| whole.to_owned())
+}
+
+fn whole_from_groups(cell: &str) -> Option<String> {
+    let mut groups: Vec<&str> = cell.split(DIGIT_MARKS).collect();
+    // A fraction of zeros goes, unless it could be a group.
+    if let [_, .., last] = groups[..]
+        && last.len() != DIGITS_IN_A_GROUP
+        && is_all_zeros(last)
+    {
         groups.pop();
     }
-    let is_grouped = groups.len() == 1 || (groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3));
-    groups.concat().parse::<u64>().ok().filter(|_| is_grouped).map(|number| number.to_string())
+    let (first, others) = groups.split_first()?;
+    let is_grouped = first.len() <= DIGITS_IN_A_GROUP && others.iter().all(|group| group.len() == DIGITS_IN_A_GROUP);
+    if !others.is_empty() && !is_grouped {
+        return None;
+    }
+    let number: u64 = groups.concat().parse().ok()?;
+    Some(number.to_string())
+}
+
+fn is_all_zeros(digits: &str) -> bool {
+    digits.bytes().all(|digit| digit == b'0')
 }
 
 #[cfg(test)]

@@ -31,24 +31,40 @@ pub(super) struct Kernel {
 impl Node {
     pub(super) fn record(&self, recording: &mut Recording) -> Result<()> {
         recording.event(&detail::operator(&self.name, self.cycles, Unit::Cycles))?;
-        self.kind.iter().try_for_each(|kind| recording.event(&detail::operator_type(kind)))?;
+        if let Some(kind) = &self.kind {
+            recording.event(&detail::operator_type(kind))?;
+        }
         recording.event(&detail::figure(detail::DOMINANT_PATH, self.dominant_cycles, Unit::Cycles))?;
         for &(label, bytes) in &self.traffic {
             recording.event(&detail::figure(label, bytes, Unit::Bytes))?;
         }
-        if self.kernels.is_empty() {
-            return Ok(());
-        }
-        let cycles = |counts: fn(&&Kernel) -> bool| {
-            self.kernels.iter().filter(counts).fold(0.0, |sum, kernel| sum + kernel.cycles)
-        };
-        recording.event(&detail::figure(detail::HVX, cycles(|kernel| kernel.uses_hvx), Unit::Cycles))?;
-        recording.event(&detail::figure(detail::HMX, cycles(|kernel| kernel.uses_hmx), Unit::Cycles))?;
-        recording.event(&detail::figure(detail::DMA_WAIT, cycles(|kernel| kernel.waits_for_dma), Unit::Cycles))?;
-        self.kernels.iter().try_for_each(|kernel| {
+        if self.kernels.is_empty() { Ok(()) } else { self.record_kernels(recording) }
+    }
+
+    fn record_kernels(&self, recording: &mut Recording) -> Result<()> {
+        let on_hvx = self.cycles_of(|kernel| kernel.uses_hvx);
+        let on_hmx = self.cycles_of(|kernel| kernel.uses_hmx);
+        let waiting = self.cycles_of(|kernel| kernel.waits_for_dma);
+        recording.event(&detail::figure(detail::HVX, on_hvx, Unit::Cycles))?;
+        recording.event(&detail::figure(detail::HMX, on_hmx, Unit::Cycles))?;
+        recording.event(&detail::figure(detail::DMA_WAIT, waiting, Unit::Cycles))?;
+        for kernel in &self.kernels {
             let mut event = detail::nested(2, &kernel.name, detail::KERNEL, Value::Real(kernel.cycles), Unit::Cycles);
-            (event.start, event.track) = (Some(kernel.start), Some(kernel.thread));
-            recording.event(&event)
-        })
+            event.start = Some(kernel.start);
+            event.track = Some(kernel.thread);
+            recording.event(&event)?;
+        }
+        Ok(())
+    }
+
+    fn cycles_of(&self, counts: impl Fn(&Kernel) -> bool) -> f64 {
+        // `sum` would give −0 for no kernels, and a trace would show that.
+        let mut cycles = 0.0;
+        for kernel in &self.kernels {
+            if counts(kernel) {
+                cycles += kernel.cycles;
+            }
+        }
+        cycles
     }
 }

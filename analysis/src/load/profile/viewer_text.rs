@@ -5,8 +5,9 @@ use qnnscope_core::model::{Batch, Clock, EventKind, EventSink, Phase, Unit, Valu
 use qnnscope_core::{Error, Result};
 
 use crate::model::detail;
-use crate::model::recording::Recording;
+use crate::model::recording::{Recording, Remark};
 
+/// The spaces for each level of nesting.
 const INDENT: usize = 4;
 const EVERY_RUN: &str = "Printing All Data";
 const AVERAGE: &str = "Execute Stats (Average)";
@@ -66,12 +67,16 @@ impl<'a> Reader<'a> {
             Ok(())
         } else if indent == 0 && (content.starts_with(EVERY_RUN) || content.contains(" Stat")) {
             self.section(content)
-        } else if let Some(name) = graph_name(content).filter(|_| indent == 0) {
+        } else if indent == 0
+            && let Some(name) = graph_name(content)
+        {
             self.close()?;
             self.graph = Some(name);
             Ok(())
         } else if self.phase.is_some() {
-            let depth = (indent / INDENT).saturating_sub(usize::from(!self.lists_every_run));
+            // Averages stand one level in, below their graph.
+            let margin = if self.lists_every_run { 0 } else { 1 };
+            let depth = (indent / INDENT).saturating_sub(margin);
             self.event(content, at_most(depth, MAX_NESTING - 1, "the nesting of events")? as u8)
         } else {
             Ok(())
@@ -81,29 +86,25 @@ impl<'a> Reader<'a> {
     fn section(&mut self, title: &str) -> Result<()> {
         self.close()?;
         self.lists_every_run |= title.starts_with(EVERY_RUN);
-        let phase = TITLES.iter().find(|(start, _)| title.starts_with(start)).map(|row| row.1);
+        let phase = TITLES.iter().find(|(start, _)| title.starts_with(start)).map(|&(_, phase)| phase);
         // Before its inferences the HTP's reader repeats the other stages.
         self.phase = phase.filter(|&phase| !self.lists_every_run || phase == Phase::Execute);
-        self.graph = self.graph.filter(|_| self.lists_every_run);
+        if !self.lists_every_run {
+            self.graph = None;
+        }
         if title.starts_with(AVERAGE) {
-            let remark = "This text holds only means, with the cold first run in them. Its .log has every run.";
-            self.recording.remarks = vec![remark.into()];
+            self.recording.remarks = vec![Remark::OnlyMeans];
         }
         Ok(())
     }
 
     fn event(&mut self, content: &str, depth: u8) -> Result<()> {
-        let (label, figure) =
-            content.strip_suffix(':').map(|label| (label, "")).or(content.rsplit_once(": ")).unwrap_or((content, ""));
-        let label = label.trim_end();
+        let (label, figure) = label_and_figure(content);
         let is_callers = depth == 0 && label.starts_with("NetRun");
-        let label = match label.strip_prefix("Backend (").and_then(|label| label.strip_suffix(')')) {
-            _ if is_callers && label.contains("IPS") => "NetRun IPS",
-            inner => inner.unwrap_or(label),
-        };
+        let label = if is_callers && label.contains("IPS") { "NetRun IPS" } else { without_backend(label) };
         let is_operator = depth == 1 && self.phase == Some(Phase::Execute);
         let kind = if is_operator { EventKind::OPERATOR } else { EventKind::from_label(label) };
-        let (value, unit) = value(figure.trim(), depth)?;
+        let (value, unit) = value(figure, depth)?;
         let mut event = detail::nested(depth, label, kind, value, unit);
         event.clock = if is_callers { Clock::Caller } else { Clock::Backend };
         if kind == EventKind::LOAD {
@@ -121,9 +122,24 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// From `label: figure`. A label may have colons of its own, and the figure may be missing.
+fn label_and_figure(line: &str) -> (&str, &str) {
+    let (label, figure) = match line.strip_suffix(':') {
+        Some(label) => (label, ""),
+        None => line.rsplit_once(": ").unwrap_or((line, "")),
+    };
+    (label.trim_end(), figure.trim())
+}
+
+/// `Backend (RPC (execute) time)` as `RPC (execute) time`.
+fn without_backend(label: &str) -> &str {
+    label.strip_prefix("Backend (").and_then(|inner| inner.strip_suffix(')')).unwrap_or(label)
+}
+
 /// From `Graph 0 (name):`.
 fn graph_name(line: &str) -> Option<&str> {
-    line.strip_prefix("Graph ")?.split_once(" (")?.1.strip_suffix("):")
+    let (_number, name) = line.strip_prefix("Graph ")?.split_once(" (")?;
+    name.strip_suffix("):")
 }
 
 fn value(figure: &str, depth: u8) -> Result<(Value<'_>, Unit)> {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::model::detail;
 use crate::model::recording::{Label, Layout, Recorded, Recording, Source};
-use crate::speed::{phase_name, unit_name};
+use crate::report::units::{phase_name, unit_name};
 
 const ACQUISITIONS: [EventKind; 2] = [EventKind::VTCM_ACQUIRE, EventKind::POWER_ON];
 

@@ -3,8 +3,10 @@
 use foldhash::HashMap;
 use qnnscope_core::model::Unit;
 
-use crate::model::graph::names;
-use crate::speed::{GraphCost, OpCost, Profile};
+use crate::model::graph::names::Index;
+use crate::speed::cost::GraphCost;
+use crate::speed::operator::OpCost;
+use crate::speed::profile::Profile;
 
 /// One thing's values in both profiles, under its new name.
 pub(super) struct Pair<'a> {
@@ -29,76 +31,109 @@ pub(super) struct Joined<'a> {
     pub(super) removed: Vec<String>,
 }
 
-type Placed<'a> = (&'a GraphCost, &'a OpCost);
+/// An operator with its graph.
+struct Row<'a> {
+    graph: &'a GraphCost,
+    op: &'a OpCost,
+}
 
 pub(super) fn by_name<'a>(base: &'a Profile, new: &'a Profile) -> Joined<'a> {
-    let [base_graphs, new_graphs] = in_one_order(base, new);
-    let [base_ops, new_ops] = [&base_graphs, &new_graphs].map(|graphs| in_run_order(graphs));
-    let partners = partners(&base_ops, &new_ops);
-    let mut is_kept = vec![false; base_ops.len()];
-    let (mut ops, mut added) = (Vec::new(), Vec::new());
-    for ((graph, op), partner) in new_ops.into_iter().zip(partners) {
+    let mut base_graphs: Vec<&GraphCost> = base.graphs.iter().chain(&base.methods).collect();
+    let mut new_graphs: Vec<&GraphCost> = new.graphs.iter().chain(&new.methods).collect();
+    // Graphs pair up by name if both profiles have the same names, and otherwise as they ran.
+    if sorted_names(&base_graphs) == sorted_names(&new_graphs) {
+        base_graphs.sort_by_key(|graph| &graph.name);
+        new_graphs.sort_by_key(|graph| &graph.name);
+    }
+    let base_rows = in_run_order(&base_graphs);
+    let new_rows = in_run_order(&new_graphs);
+
+    let mut ops = Vec::new();
+    let mut added = Vec::new();
+    let mut is_kept = vec![false; base_rows.len()];
+    for (Row { graph, op }, partner) in new_rows.iter().zip(partners(&base_rows, &new_rows)) {
         let Some(partner) = partner else {
             added.push(op.name.clone());
             continue;
         };
         is_kept[partner] = true;
-        let (kind, base) = (op.kind.as_deref(), &base_ops[partner].1.values);
-        ops.push(Pair { name: &op.name, graph: &graph.name, kind, unit: graph.unit, base, new: &op.values });
+        ops.push(Pair {
+            name: &op.name,
+            graph: &graph.name,
+            kind: op.kind.as_deref(),
+            unit: graph.unit,
+            base: &base_rows[partner].op.values,
+            new: &op.values,
+        });
     }
-    let removed = base_ops.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|((_, op), _)| op.name.clone());
-    let are_alike = new_graphs.len() > 1 && new_graphs.len() == base_graphs.len();
-    let timed = base_graphs
-        .iter()
-        .zip(&new_graphs)
-        .filter(|(base, new)| are_alike && base.latency_us.and(new.latency_us).is_some());
-    let graphs = timed.map(|(base, new)| Pair {
-        name: &new.name,
-        graph: &new.name,
-        kind: None,
-        unit: Unit::Microseconds,
-        base: &base.steady_us,
-        new: &new.steady_us,
-    });
-    Joined { ops, graphs: graphs.collect(), added, removed: removed.collect() }
+    let mut removed = Vec::new();
+    for (row, is_kept) in base_rows.iter().zip(is_kept) {
+        if !is_kept {
+            removed.push(row.op.name.clone());
+        }
+    }
+    Joined { ops, graphs: latency_pairs(&base_graphs, &new_graphs), added, removed }
 }
 
-/// By name if both have the same names, and otherwise as they ran.
-fn in_one_order<'a>(base: &'a Profile, new: &'a Profile) -> [Vec<&'a GraphCost>; 2] {
-    let as_run = [base, new].map(|profile| profile.graphs.iter().chain(&profile.methods).collect::<Vec<_>>());
-    let mut by_name = as_run.clone();
-    by_name.iter_mut().for_each(|graphs| graphs.sort_by_key(|graph| &graph.name));
-    let [base_names, new_names] = by_name.each_ref().map(|graphs| graphs.iter().map(|graph| &graph.name));
-    if base_names.eq(new_names) { by_name } else { as_run }
+fn sorted_names<'a>(graphs: &[&'a GraphCost]) -> Vec<&'a str> {
+    let mut names: Vec<&str> = graphs.iter().map(|graph| graph.name.as_str()).collect();
+    names.sort_unstable();
+    names
 }
 
-fn in_run_order<'a>(graphs: &[&'a GraphCost]) -> Vec<Placed<'a>> {
-    let mut all = Vec::new();
+/// None for one graph, which the total covers, or where the model was partitioned anew.
+fn latency_pairs<'a>(base: &[&'a GraphCost], new: &[&'a GraphCost]) -> Vec<Pair<'a>> {
+    let mut pairs = Vec::new();
+    if new.len() == 1 || new.len() != base.len() {
+        return pairs;
+    }
+    for (base, new) in base.iter().zip(new) {
+        if base.latency_us.is_some() && new.latency_us.is_some() {
+            pairs.push(Pair {
+                name: &new.name,
+                graph: &new.name,
+                kind: None,
+                unit: Unit::Microseconds,
+                base: &base.steady_us,
+                new: &new.steady_us,
+            });
+        }
+    }
+    pairs
+}
+
+fn in_run_order<'a>(graphs: &[&'a GraphCost]) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
     for &graph in graphs {
-        let start = all.len();
-        all.extend(graph.ops.iter().map(|op| (graph, op)));
-        all[start..].sort_by_key(|(_, op)| op.position);
+        let start = rows.len();
+        rows.extend(graph.ops.iter().map(|op| Row { graph, op }));
+        rows[start..].sort_by_key(|row| row.op.position);
     }
-    all
+    rows
 }
 
 /// For each new operator, its place in `base`. Those of one name pair up in order; those that are
 /// left, where a looser spelling settles it, as converters renumber what they insert.
-fn partners(base: &[Placed<'_>], new: &[Placed<'_>]) -> Vec<Option<usize>> {
-    let mut waiting = HashMap::<(&str, Unit), Vec<usize>>::default();
-    for (index, (graph, op)) in base.iter().enumerate().rev() {
-        waiting.entry((&op.name, graph.unit)).or_default().push(index);
+fn partners(base: &[Row<'_>], new: &[Row<'_>]) -> Vec<Option<usize>> {
+    // Each list is in reverse, so that `pop` gives the earliest.
+    let mut unpaired = HashMap::<(&str, Unit), Vec<usize>>::default();
+    for (index, row) in base.iter().enumerate().rev() {
+        unpaired.entry((&row.op.name, row.graph.unit)).or_default().push(index);
     }
-    let mut partners: Vec<_> =
-        new.iter().map(|(graph, op)| waiting.get_mut(&(op.name.as_str(), graph.unit))?.pop()).collect();
-    let left_in_base = names::Index::new(waiting.into_values().flatten().map(|index| (&base[index].1.name, index)));
+    let mut partners = Vec::with_capacity(new.len());
+    for row in new {
+        partners.push(unpaired.get_mut(&(row.op.name.as_str(), row.graph.unit)).and_then(Vec::pop));
+    }
+
     let left: Vec<usize> = (0..new.len()).filter(|&index| partners[index].is_none()).collect();
-    let left_in_new = names::Index::new(left.iter().map(|&index| (&new[index].1.name, index)));
+    let left_in_base = Index::new(unpaired.into_values().flatten().map(|index| (&base[index].op.name, index)));
+    let left_in_new = Index::new(left.iter().map(|&index| (&new[index].op.name, index)));
     for index in left {
-        let is_mutual = |&found: &usize| {
-            left_in_new.find(&base[found].1.name) == Some(index) && base[found].0.unit == new[index].0.unit
-        };
-        partners[index] = left_in_base.find(&new[index].1.name).filter(is_mutual);
+        let Some(found) = left_in_base.find(&new[index].op.name) else { continue };
+        let is_mutual = left_in_new.find(&base[found].op.name) == Some(index);
+        if is_mutual && base[found].graph.unit == new[index].graph.unit {
+            partners[index] = Some(found);
+        }
     }
     partners
 }

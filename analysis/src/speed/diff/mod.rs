@@ -1,69 +1,65 @@
 //! What changed between two profiles, and whether that is more than noise.
 
-mod describe;
 mod join;
+
+use std::cmp::Reverse;
 
 use qnnscope_core::model::Unit;
 use rayon::prelude::*;
-use serde::Serialize;
 
-use self::join::{Joined, Pair};
+use self::join::Pair;
+use super::cost::GraphCost;
+use super::profile::{Profile, analyse, common_source};
 use super::robust::Change;
-use super::{GraphCost, Profile, analyse, common_source};
+use super::thresholds::ALPHA;
 use crate::error::{Error, Result};
 use crate::model::graph::Graph;
 use crate::model::recording::{Recording, Source};
-use crate::report::Real;
+use crate::text::clipped;
 
-/// The chance that the total's interval misses, and again that any of the others does.
-const ALPHA: f64 = 0.05;
-
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Diff {
     /// Whether the total, a graph or an operator is slower, both significantly and by more than the threshold.
     pub regressed: bool,
-    threshold_percent: f64,
-    source: Source,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    partial: bool,
+    pub threshold_percent: f64,
+    pub source: Source,
+    /// A profile is cut off.
+    pub partial: bool,
     /// The latency in microseconds or, where a profile has none, the work.
-    total: Change,
-    #[serde(serialize_with = "super::stats::serialize_unit")]
-    total_unit: Unit,
+    pub total: Change,
+    pub total_unit: Unit,
+    /// How many runs the total is taken over.
+    pub base_runs: usize,
+    pub new_runs: usize,
     /// The sum of the operators' costs.
-    work: Option<Change>,
-    /// As fractions: for the total, and for the operator in the middle.
-    smallest_visible: Visible,
+    pub work: Option<Change>,
+    /// The smallest slowdown that these runs could show in a typical operator, as a fraction.
+    pub smallest_visible_in_an_op: Option<f64>,
     /// The latency of each, where there are several.
-    graphs: Vec<Compared>,
+    pub graphs: Vec<Compared>,
     /// Regressions first, then by the cost that was added or saved.
-    ops: Vec<Compared>,
-    added: Vec<String>,
-    removed: Vec<String>,
-    #[serde(skip)]
-    runs: [usize; 2],
-    #[serde(skip)]
-    has_regimes: bool,
-    #[serde(skip)]
-    only_one_is_detailed: bool,
+    pub ops: Vec<Compared>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub has_regimes: bool,
+    pub only_one_is_detailed: bool,
 }
 
-#[derive(Debug, Serialize)]
-struct Visible {
-    total: Real,
-    op: Option<Real>,
+/// A graph or an operator that both profiles have.
+#[derive(Debug)]
+pub struct Compared {
+    pub name: String,
+    pub graph: String,
+    pub kind: Option<String>,
+    pub unit: Unit,
+    pub change: Change,
+    pub regressed: bool,
 }
 
-#[derive(Debug, Serialize)]
-struct Compared {
-    name: String,
-    graph: String,
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    #[serde(serialize_with = "super::stats::serialize_unit")]
+/// One figure for each run of a whole profile.
+struct Series {
+    values: Vec<f64>,
     unit: Unit,
-    change: Change,
-    regressed: bool,
 }
 
 pub fn profiles(
@@ -73,47 +69,47 @@ pub fn profiles(
     threshold_percent: f64,
 ) -> Result<Diff> {
     let source = common_source(recordings)?;
-    let [base, new] = recordings.each_ref().map(|recording| measured(recording, graphs, warmup));
-    let (base, new) = (base?, new?);
-    let Joined { ops, graphs, added, removed } = join::by_name(&base, &new);
-    let work = both(&base, &new, Profile::work_of_each_run).filter(|[base, new]| base.1 == new.1);
-    let latency = both(&base, &new, |profile| Some((profile.latency_of_each_run()?, Unit::Microseconds)));
-    let Some([(base_runs, total_unit), (new_runs, _)]) = latency.as_ref().or(work.as_ref()) else {
+    let base = profile_with_runs(&recordings[0], graphs, warmup)?;
+    let new = profile_with_runs(&recordings[1], graphs, warmup)?;
+
+    let base_work = work_of_each_run(&base);
+    let new_work = work_of_each_run(&new);
+    let only_one_is_detailed = base_work.is_some() != new_work.is_some();
+    let work = base_work.zip(new_work).filter(|(base, new)| base.unit == new.unit);
+    let latency = latency_of_each_run(&base).zip(latency_of_each_run(&new));
+    let Some((base_total, new_total)) = latency.as_ref().or(work.as_ref()) else {
         return Err(Error::usage("the two profiles have neither a latency nor operators' costs of one unit in common")
             .next("Profile both models in the same way."));
     };
-    let total = Change::between(base_runs, new_runs, ALPHA);
+    let total = Change::between(&base_total.values, &new_total.values, ALPHA);
 
-    let is_regression = |change: &Change| change.significant && change.ratio.0 > 1.0 + threshold_percent / 100.0;
+    let joined = join::by_name(&base, &new);
     // Bonferroni's correction: among hundreds of operators, some would otherwise differ by chance.
-    let alpha = ALPHA / ops.iter().chain(&graphs).filter(|pair| !pair.is_free()).count().max(1) as f64;
-    let [graphs, ops] = [graphs, ops].map(|pairs| compare(&pairs, alpha, &is_regression));
-    let mut visible: Vec<f64> =
-        ops.iter().filter(|op| op.change.base > 0.0).map(|op| op.change.smallest_visible()).collect();
-    visible.sort_by(f64::total_cmp);
+    let comparisons = joined.ops.iter().chain(&joined.graphs).filter(|pair| !pair.is_free()).count();
+    let alpha = ALPHA / comparisons.max(1) as f64;
+    let graphs = compare(joined.graphs, alpha, threshold_percent);
+    let ops = compare(joined.ops, alpha, threshold_percent);
     Ok(Diff {
-        regressed: is_regression(&total) || ops.iter().chain(&graphs).any(|compared| compared.regressed),
+        regressed: is_regression(&total, threshold_percent) || ops.iter().chain(&graphs).any(|row| row.regressed),
         threshold_percent,
         source,
         partial: base.partial || new.partial,
         total,
-        total_unit: *total_unit,
-        work: work.as_ref().map(|[base, new]| Change::between(&base.0, &new.0, ALPHA)),
-        smallest_visible: Visible {
-            total: Real(total.smallest_visible()),
-            op: visible.get(visible.len() / 2).copied().map(Real),
-        },
+        total_unit: base_total.unit,
+        base_runs: base_total.values.len(),
+        new_runs: new_total.values.len(),
+        work: work.as_ref().map(|(base, new)| Change::between(&base.values, &new.values, ALPHA)),
+        smallest_visible_in_an_op: median_smallest_visible(&ops),
         graphs,
         ops,
-        added,
-        removed,
-        runs: [base_runs.len(), new_runs.len()],
+        added: joined.added,
+        removed: joined.removed,
         has_regimes: base.graphs.iter().chain(&new.graphs).any(GraphCost::has_regimes),
-        only_one_is_detailed: base.work_of_each_run().is_some() != new.work_of_each_run().is_some(),
+        only_one_is_detailed,
     })
 }
 
-fn measured(recording: &Recording, graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
+fn profile_with_runs(recording: &Recording, graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
     let profile = analyse(std::slice::from_ref(recording), graphs, warmup)?;
     if profile.graphs.is_empty() {
         return Err(
@@ -123,46 +119,70 @@ fn measured(recording: &Recording, graphs: &[Graph], warmup: Option<usize>) -> R
     Ok(profile)
 }
 
-fn both<T>(base: &Profile, new: &Profile, take: impl Fn(&Profile) -> Option<T>) -> Option<[T; 2]> {
-    Some([take(base)?, take(new)?])
+fn is_regression(change: &Change, threshold_percent: f64) -> bool {
+    change.significant && change.ratio > 1.0 + threshold_percent / 100.0
 }
 
-fn compare(pairs: &[Pair<'_>], alpha: f64, is_regression: &(impl Fn(&Change) -> bool + Sync)) -> Vec<Compared> {
-    let compared = pairs.par_iter().map(|pair| {
+/// Regressions first, then the other significant changes, and each of those by its size.
+fn compare(pairs: Vec<Pair<'_>>, alpha: f64, threshold_percent: f64) -> Vec<Compared> {
+    let mut rows: Vec<Compared> = pairs.par_iter().map(|pair| Compared::new(pair, alpha, threshold_percent)).collect();
+    rows.sort_by(|a, b| {
+        let verdict = |row: &Compared| Reverse((row.regressed, row.change.significant));
+        verdict(a).cmp(&verdict(b)).then(b.size().total_cmp(&a.size()))
+    });
+    rows
+}
+
+impl Compared {
+    fn new(pair: &Pair<'_>, alpha: f64, threshold_percent: f64) -> Self {
         let change = Change::between(pair.base, pair.new, alpha);
-        let (name, graph, kind) =
-            (pair.name.to_owned(), crate::text::clipped(pair.graph), pair.kind.map(str::to_owned));
-        Compared { name, graph, kind, unit: pair.unit, change, regressed: is_regression(&change) }
-    });
-    let mut compared: Vec<Compared> = compared.collect();
-    compared.sort_by_key(|row| {
-        std::cmp::Reverse((row.regressed, row.change.significant, (row.change.new - row.change.base).abs().to_bits()))
-    });
-    compared
+        Self {
+            name: pair.name.to_owned(),
+            graph: clipped(pair.graph),
+            kind: pair.kind.map(str::to_owned),
+            unit: pair.unit,
+            change,
+            regressed: is_regression(&change, threshold_percent),
+        }
+    }
+
+    /// The cost that was added or saved.
+    fn size(&self) -> f64 {
+        (self.change.new - self.change.base).abs()
+    }
+}
+
+fn median_smallest_visible(ops: &[Compared]) -> Option<f64> {
+    let costly = ops.iter().filter(|op| op.change.base > 0.0);
+    let mut visible: Vec<f64> = costly.map(|op| op.change.smallest_visible()).collect();
+    visible.sort_by(f64::total_cmp);
+    visible.get(visible.len() / 2).copied()
+}
+
+/// A method's time takes in its partitions' and what runs on the CPU between them.
+fn latency_of_each_run(profile: &Profile) -> Option<Series> {
+    let outermost = if profile.methods.is_empty() { &profile.graphs } else { &profile.methods };
+    let values = sum_by_run(outermost.iter().map(|graph| &graph.steady_us))?;
+    Some(Series { values, unit: Unit::Microseconds })
+}
+
+/// Of the graphs whose costs have the unit of the first with operators.
+fn work_of_each_run(profile: &Profile) -> Option<Series> {
+    let unit = profile.graphs.iter().find(|graph| !graph.ops.is_empty())?.unit;
+    let ops = profile.graphs.iter().filter(|graph| graph.unit == unit).flat_map(|graph| &graph.ops);
+    let values = sum_by_run(ops.map(|op| &op.values))?;
+    Some(Series { values, unit })
 }
 
 /// The sum of the first values of all series, of their second, and so on as far as all reach.
-fn summed<'a>(series: impl Iterator<Item = &'a Vec<f64>>) -> Option<Vec<f64>> {
-    let add = |sums: Vec<f64>, values: Vec<f64>| sums.iter().zip(values).map(|(sum, value)| sum + value).collect();
-    series.filter(|values| !values.is_empty()).cloned().reduce(add)
-}
-
-impl Profile {
-    /// A method's time takes in its partitions' and what runs on the CPU between them.
-    fn latency_of_each_run(&self) -> Option<Vec<f64>> {
-        let outermost = if self.methods.is_empty() { &self.graphs } else { &self.methods };
-        summed(outermost.iter().map(|graph| &graph.steady_us))
+fn sum_by_run<'a>(series: impl Iterator<Item = &'a Vec<f64>>) -> Option<Vec<f64>> {
+    let mut series = series.filter(|values| !values.is_empty());
+    let mut sums = series.next()?.clone();
+    for values in series {
+        sums.truncate(values.len());
+        for (sum, value) in sums.iter_mut().zip(values) {
+            *sum += value;
+        }
     }
-
-    fn work_of_each_run(&self) -> Option<(Vec<f64>, Unit)> {
-        let unit = self.graphs.iter().find(|graph| !graph.ops.is_empty())?.unit;
-        let ops = self.graphs.iter().filter(|graph| graph.unit == unit).flat_map(|graph| &graph.ops);
-        Some((summed(ops.map(|op| &op.values))?, unit))
-    }
-}
-
-impl GraphCost {
-    fn has_regimes(&self) -> bool {
-        self.regimes.is_some() || self.ops.iter().any(|op| op.regimes.is_some())
-    }
+    Some(sums)
 }

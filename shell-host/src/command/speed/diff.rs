@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use qnnscope_analysis::error::{Error, Result};
 use qnnscope_analysis::load::{self, Input};
 use qnnscope_analysis::model::Holds;
+use qnnscope_analysis::report::Reportable;
+use qnnscope_analysis::report::profile_diff::ProfileDiffAnswer;
 use qnnscope_analysis::speed;
 
 use crate::command::graph_files::GraphFiles;
@@ -53,8 +55,9 @@ impl Diff {
         let recordings = [load::profile::read(base)?, load::profile::read(new)?];
         let threshold = self.fail_above.unwrap_or(DEFAULT_PERCENT);
         let diff = speed::diff::profiles(&recordings, &self.graph.load()?, self.warmup, threshold)?;
-        self.output.emit(&diff.report())?;
-        Ok(Exit::check(!(diff.regressed && self.fail_above.is_some())))
+        let answer = ProfileDiffAnswer { diff, fails_on_regression: self.fail_above.is_some() };
+        self.output.emit(&answer.report())?;
+        Ok(Exit::check(answer.passed()))
     }
 
     fn models(&self, base: &Input, new: &Input) -> Result<Exit> {

@@ -62,7 +62,7 @@ pub(super) fn warnings(bursts: &[&[f64]]) -> Vec<Warning> {
 /// The relative change, where it is both sure and large enough to matter.
 fn drift(before: &[f64], after: &[f64]) -> Option<f64> {
     let change = (!before.is_empty()).then(|| Change::between(before, after, ALPHA))?;
-    Some(change.ratio.0 - 1.0).filter(|shift| change.significant && shift.abs() >= SMALLEST_DRIFT)
+    Some(change.ratio - 1.0).filter(|shift| change.significant && shift.abs() >= SMALLEST_DRIFT)
 }
 
 #[derive(Debug, Serialize)]
@@ -84,7 +84,7 @@ pub(super) fn sweep(mut points: Vec<(&str, &[f64])>) -> Option<Sweep> {
     let level = others.iter().zip(&changes).filter(|(_, change)| !change.significant).map(|(other, _)| other.0);
     let tied: Vec<String> = [*fastest].into_iter().chain(level).map(Into::into).collect();
     let message = match tied.len() {
-        1 => format!("{fastest} is best; the next takes {} longer.", percent(changes[0].ratio.0 - 1.0)),
+        1 => format!("{fastest} is best; the next takes {} longer.", percent(changes[0].ratio - 1.0)),
         count if count == points.len() => "the differences are noise. More rounds could show smaller ones.".into(),
         _ => format!("{} are best; the difference between them is noise.", listed(&tied, 4)),
     };

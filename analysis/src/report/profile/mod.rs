@@ -1,5 +1,10 @@
 //! The answer to `profile`.
 
+mod json;
+mod remarks;
+mod sentences;
+mod tables;
+
 use super::{Format, Report, Reportable, Tone, trace};
 use crate::model::recording::Recording;
 use crate::speed::Profile;
@@ -14,9 +19,9 @@ impl Reportable for ProfileAnswer {
     fn report(&self) -> Report<'_> {
         let mut report = Report::new(&self.profile);
         self.profile.summarise(&mut report);
-        self.profile.tabulate(&mut report);
+        tables::add(&self.profile, &mut report);
         self.profile.caveats(&mut report);
-        if let Some(step) = self.profile.next_step() {
+        if let Some(step) = sentences::next_step(&self.profile) {
             report.say(Tone::Aside, step);
         }
         report.offer(Format::Trace, |out| trace::write(&self.recordings, out));

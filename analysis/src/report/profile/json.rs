@@ -1,0 +1,181 @@
+//! A profile as JSON. Each object is written straight from the figures, as there may be 100,000 operators.
+
+use qnnscope_core::profile::Summary;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::remarks;
+use crate::report::units::{phase_name, unit_name};
+use crate::speed::regimes::Regimes;
+use crate::speed::{EventCost, GraphCost, OpCost, Overhead, Part, Profile, Stage, StageEvent, TypeCost};
+
+impl Serialize for Profile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("source", &self.source)?;
+        if self.partial {
+            object.serialize_entry("partial", &true)?;
+        }
+        object.serialize_entry("graphs", &self.graphs)?;
+        object.serialize_entry("methods", &self.methods)?;
+        object.serialize_entry("load_us", &self.load_us)?;
+        object.serialize_entry("compile_us", &self.compile_us)?;
+        object.serialize_entry("stages", &self.stages)?;
+        object.serialize_entry("remarks", &remarks::sentences(&self.remarks))?;
+        if !self.captures.is_empty() {
+            object.serialize_entry("captures", &self.captures)?;
+        }
+        object.end()
+    }
+}
+
+impl Serialize for GraphCost {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("name", &self.name)?;
+        object.serialize_entry("partition", &self.partition)?;
+        object.serialize_entry("runs", &self.runs)?;
+        object.serialize_entry("warmup", &self.warmup)?;
+        object.serialize_entry("unit", unit_name(self.unit))?;
+        object.serialize_entry("latency_us", &self.latency_us.as_ref().map(Stats))?;
+        object.serialize_entry("cold_us", &self.cold_us)?;
+        object.serialize_entry("regimes", &self.regimes)?;
+        object.serialize_entry("overhead", &self.overhead)?;
+        object.serialize_entry("events", &self.events)?;
+        object.serialize_entry("ops", &self.ops)?;
+        object.serialize_entry("types", &self.types)?;
+        object.serialize_entry("latencies_us", &self.latencies_us)?;
+        object.end()
+    }
+}
+
+impl Serialize for OpCost {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("name", &self.name)?;
+        object.serialize_entry("op_id", &self.op_id)?;
+        object.serialize_entry("type", &self.kind)?;
+        object.serialize_entry("share", &self.share)?;
+        if let Some(path_share) = &self.path_share {
+            object.serialize_entry("path_share", path_share)?;
+        }
+        object.serialize_entry("fused_into", &self.fused_into)?;
+        object.serialize_entry("cycles", &Stats(&self.cycles))?;
+        object.serialize_entry("origin", &self.origin)?;
+        if let Some(regimes) = &self.regimes {
+            object.serialize_entry("regimes", regimes)?;
+        }
+        if let Some(resources) = &self.resources {
+            object.serialize_entry("resources", resources)?;
+        }
+        if !self.overlaps.is_empty() {
+            object.serialize_entry("overlaps", &self.overlaps)?;
+        }
+        if !self.details.is_empty() {
+            object.serialize_entry("details", &self.details)?;
+        }
+        object.end()
+    }
+}
+
+impl Serialize for TypeCost {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("type", &self.kind)?;
+        object.serialize_entry("ops", &self.ops)?;
+        object.serialize_entry("cycles", &self.cycles)?;
+        object.serialize_entry("share", &self.share)?;
+        if let Some(path_share) = &self.path_share {
+            object.serialize_entry("path_share", path_share)?;
+        }
+        object.end()
+    }
+}
+
+impl Serialize for EventCost {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("name", &self.name)?;
+        object.serialize_entry("unit", unit_name(self.unit))?;
+        object.serialize_entry("stats", &Stats(&self.stats))?;
+        object.end()
+    }
+}
+
+impl Serialize for Overhead {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let part = match self.part {
+            Part::Caller => "caller",
+            Part::QnnOnCpu => "qnn_cpu",
+            Part::Rpc => "rpc",
+            Part::QnnOnNpu => "qnn_npu",
+            Part::Waiting => "waiting",
+            Part::Compute => "compute",
+        };
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("part", part)?;
+        object.serialize_entry("us", &self.us)?;
+        object.serialize_entry("share", &self.share)?;
+        object.end()
+    }
+}
+
+impl Serialize for Regimes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("fast", &self.fast)?;
+        object.serialize_entry("slow", &self.slow)?;
+        object.serialize_entry("fast_runs", &self.fast_runs)?;
+        object.serialize_entry("slow_runs", &self.slow_runs)?;
+        object.end()
+    }
+}
+
+impl Serialize for Stage {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("phase", phase_name(self.phase))?;
+        object.serialize_entry("graph", &self.graph)?;
+        object.serialize_entry("events", &self.events)?;
+        object.end()
+    }
+}
+
+impl Serialize for StageEvent {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("name", &self.name)?;
+        object.serialize_entry("depth", &self.depth)?;
+        object.serialize_entry("unit", unit_name(self.unit))?;
+        object.serialize_entry("value", &self.value)?;
+        object.end()
+    }
+}
+
+struct Stats<'a>(&'a Summary);
+
+impl Serialize for Stats<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(summary) = self;
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("count", &summary.count)?;
+        object.serialize_entry("sum", &WholeIfExact(summary.sum))?;
+        object.serialize_entry("min", &WholeIfExact(summary.min))?;
+        object.serialize_entry("max", &WholeIfExact(summary.max))?;
+        object.serialize_entry("mean", &summary.mean)?;
+        object.serialize_entry("stddev", &summary.stddev)?;
+        object.serialize_entry("median", &summary.median)?;
+        object.serialize_entry("p90", &summary.p90)?;
+        object.serialize_entry("p99", &summary.p99)?;
+        object.end()
+    }
+}
+
+/// Sums and extremes of whole numbers stay whole.
+struct WholeIfExact(f64);
+
+impl Serialize for WholeIfExact {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let whole = self.0 as u64;
+        if whole as f64 == self.0 { serializer.serialize_u64(whole) } else { serializer.serialize_f64(self.0) }
+    }
+}

@@ -1,0 +1,35 @@
+//! What a reader of the figures must know about the formats that they came from.
+
+use indexmap::IndexSet;
+
+use crate::model::recording::Remark;
+use crate::text::{counted, listed};
+
+const TASKS_LISTED: usize = 3;
+
+/// Each once, however many of the pooled files it holds for.
+pub(super) fn sentences(remarks: &[Remark]) -> IndexSet<String> {
+    remarks.iter().map(sentence).collect()
+}
+
+fn sentence(remark: &Remark) -> String {
+    match remark {
+        Remark::OnlyMeans => {
+            "This text holds only means, with the cold first run in them. Its .log has every run.".into()
+        }
+        Remark::OnlyFirstCore => {
+            "The model ran on several cores; times, traffic and the path are the first one's.".into()
+        }
+        Remark::AiHubMethod => "AI Hub's own figure is the fastest inference, and it measures the layers once.".into(),
+        Remark::LayersOffTheNpu(count) => {
+            format!("The shares leave out {} on the CPU or the GPU.", counted(*count, "layer"))
+        }
+        Remark::RowsAreTuningTasks => {
+            "Each row is a tuning task with its best time. One task can serve several layers, so their sum is not the \
+             model's latency."
+                .into()
+        }
+        Remark::FailedTrials(count) => format!("Left out of the times: {}.", counted(*count, "failed trial")),
+        Remark::TasksThatAlwaysFailed(names) => format!("Every trial failed for {}.", listed(names, TASKS_LISTED)),
+    }
+}

@@ -1,0 +1,189 @@
+//! A profile in tables.
+
+use qnnscope_core::model::Unit;
+
+use crate::model::detail;
+use crate::report::units::{cost_cell, unit_name};
+use crate::report::{Cell, Report, Table, Tone};
+use crate::speed::{GraphCost, OpCost, Profile};
+use crate::text::{clipped, listed};
+
+/// The rows that a terminal shows of a table, over all graphs, so that the answer fits on a screen.
+const BRIEF_ROWS: usize = 15;
+const BRIEF_TYPES: usize = 8;
+/// The graphs that share those rows.
+const BRIEF_GRAPHS: usize = 3;
+const FUSED_NAMES_LISTED: usize = 2;
+
+pub(super) fn add(profile: &Profile, report: &mut Report<'_>) {
+    let mut graphs: Vec<&GraphCost> = profile.graphs.iter().collect();
+    graphs.sort_by(|a, b| b.total_cost().total_cmp(&a.total_cost()));
+    graphs.extend(&profile.methods);
+    if graphs.len() > 1 {
+        report.table(graph_table(&graphs));
+    }
+    let has_operators = graphs.iter().any(|graph| !graph.ops.is_empty());
+    if has_operators {
+        report.table(operator_table(&graphs).main());
+        report.table(type_table(&graphs));
+    }
+    report.table(event_table(&graphs, has_operators));
+}
+
+/// The first few rows of each of the first few graphs, whose rows follow each other.
+fn brief_rows(graphs: &[&GraphCost], count_rows: impl Fn(&GraphCost) -> usize, most: usize) -> Vec<usize> {
+    let graphs = &graphs[..graphs.len().min(BRIEF_GRAPHS)];
+    let mut shown = Vec::new();
+    let mut start = 0;
+    for graph in graphs {
+        let rows = count_rows(graph);
+        shown.extend(start..start + rows.min(most / graphs.len()));
+        start += rows;
+    }
+    shown
+}
+
+/// With one graph, its name is of use only in an export.
+fn hide_sole_graph(table: Table, graphs: &[&GraphCost]) -> Table {
+    if graphs.len() == 1 { table.export_only(&["graph"]) } else { table }
+}
+
+fn time_cell(microseconds: Option<f64>) -> Cell {
+    microseconds.map(|time| cost_cell(time, Unit::Microseconds)).into()
+}
+
+fn cycles_cell(cycles: f64) -> Cell {
+    cost_cell(cycles, Unit::Cycles)
+}
+
+fn graph_table(graphs: &[&GraphCost]) -> Table {
+    let mut table = Table::new("Graphs", ["graph", "instruction", "operators", "runs", "cold", "median", "p90"]);
+    for graph in graphs {
+        table.row([
+            clipped(&graph.name).into(),
+            graph.partition.map(|instruction| Cell::Integer(instruction.into())).into(),
+            Cell::Integer(graph.ops.len() as i128),
+            Cell::Integer(graph.runs as i128),
+            time_cell(graph.cold_us),
+            time_cell(graph.latency_us.map(|latency| latency.median)),
+            time_cell(graph.latency_us.map(|latency| latency.p90)),
+        ]);
+    }
+    table.brief(0..BRIEF_ROWS)
+}
+
+/// A column that only some profiles fill.
+struct Extra {
+    title: &'static str,
+    cell: fn(&OpCost) -> Option<Cell>,
+}
+
+const EXTRAS: &[Extra] = &[
+    Extra { title: "wait", cell: |op| op.wait().map(cycles_cell) },
+    Extra { title: "HVX", cell: |op| op.detail(detail::HVX).map(cycles_cell) },
+    Extra { title: "HMX", cell: |op| op.detail(detail::HMX).map(cycles_cell) },
+    Extra { title: "DRAM", cell: |op| op.dram_bytes().map(|bytes| Cell::Bytes(bytes as u64)) },
+    Extra { title: "runs on", cell: |op| op.resources.as_deref().map(Cell::from) },
+    Extra { title: "source", cell: |op| op.origin.as_ref().map(|origin| origin.to_string().into()) },
+];
+
+fn operator_table(graphs: &[&GraphCost]) -> Table {
+    const EXPORTED: [&str; 7] = ["id", "unit", "runs", "mean", "stddev", "min", "max"];
+    let all_ops = || graphs.iter().flat_map(|graph| &graph.ops);
+    let extras: Vec<&Extra> = EXTRAS.iter().filter(|extra| all_ops().any(|op| (extra.cell)(op).is_some())).collect();
+    let cost = if graphs.iter().all(|graph| graph.unit == Unit::Cycles) { "cycles" } else { "median" };
+    let mut titles = vec!["graph", "operator", "type", "critical path", cost, "share", "p90", "p99"];
+    titles.extend(extras.iter().map(|extra| extra.title));
+    titles.push("note");
+    titles.extend(EXPORTED);
+
+    let mut table = Table::new("Operators", titles).export_only(&EXPORTED);
+    for graph in graphs {
+        let fused_groups = graph.fused_groups();
+        for op in &graph.ops {
+            let first = [
+                clipped(&graph.name).into(),
+                op.name.as_str().into(),
+                op.kind.as_deref().into(),
+                op.path_share.map(Cell::Share).into(),
+                cost_cell(op.cycles.median, graph.unit),
+                Cell::Share(op.share),
+                cost_cell(op.cycles.p90, graph.unit),
+                cost_cell(op.cycles.p99, graph.unit),
+            ];
+            let extra = extras.iter().map(|extra| (extra.cell)(op).into());
+            let last = [
+                note(op, graph.unit, fused_groups.get(op.name.as_str())),
+                op.op_id.map(|id| Cell::Integer(id.into())).into(),
+                unit_name(graph.unit).into(),
+                Cell::Real(op.cycles.count as f64),
+                Cell::Real(op.cycles.mean),
+                Cell::Real(op.cycles.stddev),
+                Cell::Real(op.cycles.min),
+                Cell::Real(op.cycles.max),
+            ];
+            table.row(first.into_iter().chain(extra).chain(last));
+        }
+    }
+    if all_ops().all(|op| op.cycles.count == 1) {
+        table = table.export_only(&["p90", "p99"]);
+    }
+    hide_sole_graph(table, graphs).brief(brief_rows(graphs, |graph| graph.ops.len(), BRIEF_ROWS))
+}
+
+/// `carried` has the operators that were fused into this one.
+fn note(op: &OpCost, unit: Unit, carried: Option<&Vec<&str>>) -> Cell {
+    if op.regimes.is_some() {
+        Cell::Marked(Tone::Warning, "two regimes".into())
+    } else if let Some(partner) = &op.fused_into {
+        Cell::Marked(Tone::Aside, format!("fused → {partner}"))
+    } else if let Some(names) = carried {
+        Cell::Marked(Tone::Aside, format!("includes {}", listed(names, FUSED_NAMES_LISTED)))
+    } else if unit == Unit::Cycles && op.is_fused_or_removed() {
+        Cell::Marked(Tone::Aside, "fused or removed".into())
+    } else {
+        Cell::Empty
+    }
+}
+
+fn type_table(graphs: &[&GraphCost]) -> Table {
+    let mut table = Table::new("Types", ["graph", "type", "operators", "critical path", "mean", "share"]);
+    for graph in graphs {
+        for total in &graph.types {
+            table.row([
+                clipped(&graph.name).into(),
+                total.kind.as_deref().unwrap_or("unknown").into(),
+                Cell::Integer(total.ops as i128),
+                total.path_share.map(Cell::Share).into(),
+                cost_cell(total.cycles, graph.unit),
+                Cell::Share(total.share),
+            ]);
+        }
+    }
+    hide_sole_graph(table, graphs).brief(brief_rows(graphs, |graph| graph.types.len(), BRIEF_TYPES))
+}
+
+/// A terminal shows it only where there are no operators to show.
+fn event_table(graphs: &[&GraphCost], has_operators: bool) -> Table {
+    const TITLES: [&str; 8] = ["graph", "event", "unit", "median", "p90", "p99", "min", "max"];
+    let figure = |value| Cell::Fixed(value, 0, "");
+    let mut table = Table::new("Events", TITLES);
+    for graph in graphs {
+        for event in &graph.events {
+            table.row([
+                clipped(&graph.name).into(),
+                event.name.as_str().into(),
+                unit_name(event.unit).into(),
+                figure(event.stats.median),
+                figure(event.stats.p90),
+                figure(event.stats.p99),
+                figure(event.stats.min),
+                figure(event.stats.max),
+            ]);
+        }
+    }
+    if has_operators {
+        return table.export_only(&TITLES);
+    }
+    hide_sole_graph(table, graphs).main().brief(0..BRIEF_ROWS)
+}

@@ -1,0 +1,50 @@
+//! A diff of profiles in tables.
+
+use super::sentences::with_interval;
+use crate::report::units::cost_cell;
+use crate::report::{Cell, Report, Table, Tone};
+use crate::speed::diff::{Compared, Diff};
+
+/// The rows that a terminal shows of each table.
+const BRIEF_ROWS: usize = 10;
+
+pub(super) fn add(diff: &Diff, report: &mut Report<'_>) {
+    let has_several_graphs = !diff.graphs.is_empty();
+    report.table(table("Graphs", "graph", &diff.graphs, false));
+    report.table(table("Operators", "operator", &diff.ops, has_several_graphs).main());
+}
+
+fn table(name: &str, subject: &str, rows: &[Compared], shows_graph: bool) -> Table {
+    let titles = [subject, "in", "type", "base", "new", "change", "verdict", "ratio", "low", "high"];
+    let mut table = Table::new(name, titles).export_only(&["ratio", "low", "high"]);
+    for row in rows {
+        table.row([
+            row.name.as_str().into(),
+            if shows_graph { row.graph.as_str().into() } else { Cell::Empty },
+            row.kind.as_deref().into(),
+            cost_cell(row.change.base, row.unit),
+            cost_cell(row.change.new, row.unit),
+            with_interval(&row.change).into(),
+            verdict(row),
+            Cell::Real(row.change.ratio),
+            Cell::Real(row.change.low),
+            Cell::Real(row.change.high),
+        ]);
+    }
+    table.brief(0..BRIEF_ROWS)
+}
+
+fn verdict(row: &Compared) -> Cell {
+    let (tone, word) = if row.regressed {
+        (Tone::Bad, "regressed")
+    } else if row.change.significant && row.change.ratio > 1.0 {
+        (Tone::Warning, "slower")
+    } else if row.change.significant {
+        (Tone::Good, "faster")
+    } else if row.change.has_interval() {
+        (Tone::Aside, "within noise")
+    } else {
+        (Tone::Aside, "cannot tell")
+    };
+    Cell::Marked(tone, word.into())
+}

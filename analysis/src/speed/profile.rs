@@ -1,0 +1,91 @@
+//! Everything that some recordings say about one model's speed.
+
+use qnnscope_core::model::{EventKind, Phase};
+
+use super::cost::{self, GraphCost};
+use super::operator::OpCost;
+use super::stages::{self, Stage};
+use super::thresholds::UNLISTED_SHARE_OF_ROUNDING;
+use super::{pool, structure};
+use crate::error::{Error, Result};
+use crate::model::About;
+use crate::model::graph::Graph;
+use crate::model::recording::{Recording, Remark, Source};
+
+#[derive(Debug)]
+pub struct Profile {
+    pub source: Source,
+    /// A file is cut off.
+    pub partial: bool,
+    /// In the order of their first runs. Empty if no inference was recorded.
+    pub graphs: Vec<GraphCost>,
+    /// A framework's own view of each method that has several steps: its operators are the calls to
+    /// partitions and the kernels on the CPU.
+    pub methods: Vec<GraphCost>,
+    /// Over all graphs; the mean of the files that have one.
+    pub load_us: Option<f64>,
+    pub compile_us: Option<f64>,
+    pub stages: Vec<Stage>,
+    /// Of each file in turn, so one may come several times.
+    pub remarks: Vec<Remark>,
+    pub captures: Vec<About>,
+    /// Whether there were graphs to join the operators to.
+    pub has_graph_files: bool,
+}
+
+/// Pools `recordings`, leaving out the first `warmup` runs of each graph in each, and joins their
+/// operators to `graphs`.
+pub fn analyse(recordings: &[Recording], graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
+    let mut costs: Vec<GraphCost> = pool::by_graph(recordings, warmup)?.into_iter().map(GraphCost::new).collect();
+    structure::join(&mut costs, graphs);
+    cost::name_apart(&mut costs);
+    let (methods, costs) = costs.into_iter().partition(|cost| cost.spans_partitions);
+    Ok(Profile {
+        source: common_source(recordings)?,
+        partial: recordings.iter().any(|recording| recording.partial),
+        graphs: costs,
+        methods,
+        load_us: stages::mean_time_us(recordings, Phase::Load, EventKind::LOAD),
+        compile_us: stages::mean_time_us(recordings, Phase::Finalize, EventKind::FINALIZE),
+        stages: recordings.iter().flat_map(stages::of).collect(),
+        remarks: recordings.iter().flat_map(|recording| recording.remarks.clone()).collect(),
+        captures: recordings.iter().filter_map(|recording| recording.about.clone()).collect(),
+        has_graph_files: !graphs.is_empty(),
+    })
+}
+
+pub(super) fn common_source(recordings: &[Recording]) -> Result<Source> {
+    let first_from = |source| recordings.iter().find(|recording| recording.source() == source);
+    match (first_from(Source::Emulator), first_from(Source::Device)) {
+        (Some(emulated), Some(real)) => Err(Error::file(
+            &emulated.path,
+            format_args!("this comes from the x86 emulator, and {} from a device", real.path.display()),
+        )
+        .next("The emulator's times say nothing about a device: look at each file alone.")),
+        (Some(_), None) => Ok(Source::Emulator),
+        (None, Some(_)) => Ok(Source::Device),
+        (None, None) => Ok(Source::Unknown),
+    }
+}
+
+impl Profile {
+    /// The operators of all graphs, without the methods'.
+    pub fn ops(&self) -> impl Iterator<Item = &OpCost> {
+        self.graphs.iter().flat_map(|graph| &graph.ops)
+    }
+
+    /// Of equals, the first.
+    pub fn slowest_graph(&self) -> Option<&GraphCost> {
+        self.graphs.iter().rev().max_by(|a, b| a.total_cost().total_cmp(&b.total_cost()))
+    }
+
+    /// The kernels that a framework ran on the CPU, between its partitions. Their costs are nanoseconds.
+    pub fn cpu_kernels(&self) -> Vec<&OpCost> {
+        self.methods.iter().flat_map(|method| &method.ops).filter(|op| op.is_cpu_kernel()).collect()
+    }
+
+    /// The share of cycles that belong to no listed operator, in the first graph that lacks rows.
+    pub fn missing_share(&self) -> Option<f64> {
+        self.graphs.iter().map(|graph| graph.unlisted_share).find(|&share| share > UNLISTED_SHARE_OF_ROUNDING)
+    }
+}
