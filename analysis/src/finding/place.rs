@@ -18,4 +18,6 @@ pub struct Place {
     pub tensor: Option<String>,
     /// Where the operator comes from in the user's source code.
     pub origin: Option<Origin>,
+    /// The cell of a benchmark: its model, its variant and its device.
+    pub cell: Option<String>,
 }

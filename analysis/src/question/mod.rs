@@ -2,14 +2,17 @@
 //!
 //! Make one with `new`, set the fields that you need, and call `answer`. Each field is a flag of its command.
 
+mod bench;
 mod compare;
 mod profile;
 mod report;
 mod scoring;
 
+pub use bench::Bench;
 pub use compare::Compare;
 pub use profile::Profile;
 pub use report::Report;
 pub use scoring::Scoring;
 
 pub use crate::accuracy::{Stated, Threshold};
+pub use crate::speed::bench::BenchCell;

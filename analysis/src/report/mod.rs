@@ -2,6 +2,7 @@
 
 pub mod accuracy;
 mod answer;
+pub mod bench;
 mod blocks;
 mod csv;
 pub mod draw;

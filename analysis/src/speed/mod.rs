@@ -1,5 +1,6 @@
 //! Where the time goes, and what changed between two profiles. It holds figures, and no sentence.
 
+pub mod bench;
 mod cost;
 mod critical;
 pub mod diff;

@@ -13,8 +13,11 @@ use serde::Deserialize;
 use crate::device::LOCAL;
 use crate::disk::disk;
 
+/// At the default timing, either of these is hours of measuring or more, and likelier a slip than a plan.
 const MOST_CELLS: usize = 10_000;
 const MOST_ROUNDS: u32 = 1_000;
+/// In a model's path, it stands for the variant's precision.
+const PRECISION: &str = "{precision}";
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +37,7 @@ struct File {
 pub(crate) struct Model {
     #[serde(default)]
     pub(crate) name: String,
-    /// `{precision}` in it stands for the variant's.
+    /// It may hold [`PRECISION`].
     path: String,
     pub(crate) graph: Option<String>,
     pub(crate) input_list: Option<PathBuf>,
@@ -126,77 +129,88 @@ impl Suite {
             return Err(input.wrong_kind("a suite in TOML"));
         }
         let refuse = |what: &str| Error::file(path, what.trim_end()).next("`qnnscope bench --help` shows a suite.");
-        let file: File = toml::from_str(&input.text()).map_err(|error| refuse(&error.to_string()))?;
-        file.into_suite(path.with_file_name("")).map_err(refuse)
+        let mut file: File = toml::from_str(&input.text()).map_err(|error| refuse(&error.to_string()))?;
+        file.fill_in_defaults();
+        if let Some(fault) = file.fault() {
+            return Err(refuse(fault));
+        }
+        let points = file.variants.iter().flat_map(Variant::points).collect();
+        Ok(Self {
+            folder: path.with_file_name(""),
+            models: file.models,
+            points,
+            devices: file.devices,
+            timing: file.timing,
+        })
     }
 
     pub(crate) fn model_path(&self, model: &Model, variant: &Variant) -> PathBuf {
-        self.folder.join(model.path.replace("{precision}", variant.precision.as_deref().unwrap_or_default()))
+        self.folder.join(model.path.replace(PRECISION, variant.precision.as_deref().unwrap_or_default()))
     }
 }
 
 impl File {
-    fn into_suite(self, folder: PathBuf) -> std::result::Result<Suite, &'static str> {
-        let Self { mut models, mut variants, mut devices, timing } = self;
-        variants.resize_with(variants.len().max(1), Variant::default);
-        devices.resize(devices.len().max(1), Target::Here(LOCAL.into()));
-        for model in models.iter_mut().filter(|model| model.name.is_empty()) {
+    fn fill_in_defaults(&mut self) {
+        if self.variants.is_empty() {
+            self.variants.push(Variant::default());
+        }
+        if self.devices.is_empty() {
+            self.devices.push(Target::Here(LOCAL.into()));
+        }
+        for model in self.models.iter_mut().filter(|model| model.name.is_empty()) {
             model.name = model.path.clone();
         }
-        for variant in variants.iter_mut().filter(|variant| variant.name.is_empty()) {
-            let parts =
-                [variant.precision.as_deref(), variant.backend.as_deref(), variant.perf_profile.map(PerfProfile::name)];
-            variant.name = parts
-                .into_iter()
-                .flatten()
-                .map(str::to_owned)
-                .reduce(|a, b| format!("{a} {b}"))
-                .unwrap_or("default".into());
+        for variant in self.variants.iter_mut().filter(|variant| variant.name.is_empty()) {
+            variant.name = variant.default_name();
         }
-        let cells = variants
-            .iter()
-            .map(Variant::sweep_size)
-            .fold(0, usize::saturating_add)
-            .saturating_mul(models.len() * devices.len());
-        let has_precision = |variant: &Variant| variant.precision.is_some();
-        let faults = [
-            (!(1..=MOST_CELLS).contains(&cells), "a suite has from 1 to 10,000 cells"),
-            (
-                !(1..=MOST_ROUNDS).contains(&timing.rounds) || timing.burst_runs == 0,
-                "rounds is from 1 to 1,000, and burst_runs at least 1",
-            ),
-            (repeats(models.iter().map(|model| model.name.clone())), "two models have one name"),
-            (
-                repeats(variants.iter().map(|variant| variant.name.clone())),
-                "two variants have one name; give each its own",
-            ),
-            (repeats(devices.iter().map(Target::to_string)), "a device is listed twice"),
-            (
-                models.iter().any(|model| {
-                    if model.path.contains("{precision}") {
-                        !variants.iter().all(has_precision)
-                    } else {
-                        variants.iter().any(has_precision)
-                    }
-                }),
-                "to compare precisions, every variant needs a precision and every model's path a {precision}",
-            ),
-        ];
-        faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(fault.1))?;
-        Ok(Suite { folder, models, points: variants.iter().flat_map(Variant::points).collect(), devices, timing })
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        let points = self.variants.iter().map(Variant::sweep_size).fold(0, usize::saturating_add);
+        let cells = points.saturating_mul(self.models.len() * self.devices.len());
+        if !(1..=MOST_CELLS).contains(&cells) {
+            Some("a suite has from 1 to 10,000 cells")
+        } else if !(1..=MOST_ROUNDS).contains(&self.timing.rounds) || self.timing.burst_runs == 0 {
+            Some("rounds is from 1 to 1,000, and burst_runs at least 1")
+        } else if has_repeats(self.models.iter().map(|model| model.name.clone())) {
+            Some("two models have one name")
+        } else if has_repeats(self.variants.iter().map(|variant| variant.name.clone())) {
+            Some("two variants have one name; give each its own")
+        } else if has_repeats(self.devices.iter().map(Target::to_string)) {
+            Some("a device is listed twice")
+        } else if !self.models.iter().all(|model| self.agrees_on_precision(model)) {
+            Some("to compare precisions, every variant needs a precision and every model's path a {precision}")
+        } else {
+            None
+        }
+    }
+
+    fn agrees_on_precision(&self, model: &Model) -> bool {
+        let takes_precision = model.path.contains(PRECISION);
+        self.variants.iter().all(|variant| variant.precision.is_some() == takes_precision)
     }
 }
 
-fn repeats(mut names: impl Iterator<Item = String>) -> bool {
+fn has_repeats(names: impl Iterator<Item = String>) -> bool {
     let mut seen = foldhash::HashSet::default();
-    names.any(|name| !seen.insert(name))
+    for name in names {
+        if !seen.insert(name) {
+            return true;
+        }
+    }
+    false
 }
 
 impl Variant {
+    fn default_name(&self) -> String {
+        let parts = [self.precision.as_deref(), self.backend.as_deref(), self.perf_profile.map(PerfProfile::name)];
+        let parts: Vec<&str> = parts.into_iter().flatten().collect();
+        if parts.is_empty() { "default".into() } else { parts.join(" ") }
+    }
+
     fn sweep_size(&self) -> usize {
-        [self.vtcm_mb.count(), self.opt_level.count(), self.hvx_threads.count(), self.dlbc.count()]
-            .into_iter()
-            .fold(1, usize::saturating_mul)
+        let counts = [self.vtcm_mb.count(), self.opt_level.count(), self.hvx_threads.count(), self.dlbc.count()];
+        counts.into_iter().fold(1, usize::saturating_mul)
     }
 
     fn points(&self) -> Vec<Point> {
@@ -223,26 +237,21 @@ impl<T: Copy + std::fmt::Display> Values<T> {
 
     /// Each of `points` with each value.
     fn vary(&self, points: Vec<Point>, name: &str, field: fn(&mut GraphOptions) -> &mut Option<T>) -> Vec<Point> {
-        let with = |point: &Point, value: &T| {
-            let mut point = point.clone();
-            *field(&mut point.options) = Some(*value);
-            if self.count() > 1 {
-                point.label = format!("{} {name}={value}", point.label).trim_start().to_owned();
-            }
-            point
-        };
-        match self.all() {
-            [] => points,
-            values => points.iter().flat_map(|point| values.iter().map(|value| with(point, value))).collect(),
+        if self.all().is_empty() {
+            return points;
         }
-    }
-}
-
-impl Point {
-    /// Everything about it that can change a latency.
-    pub(crate) fn settings(&self) -> String {
-        let Variant { backend, perf_profile, rpc_control_latency, shared_buffer, .. } = &self.variant;
-        format!("{:?}", (backend, perf_profile, rpc_control_latency, shared_buffer, self.options))
+        let mut varied = Vec::new();
+        for point in &points {
+            for value in self.all() {
+                let mut point = point.clone();
+                *field(&mut point.options) = Some(*value);
+                if self.count() > 1 {
+                    point.label = format!("{} {name}={value}", point.label).trim_start().to_owned();
+                }
+                varied.push(point);
+            }
+        }
+        varied
     }
 }
 

@@ -1,5 +1,6 @@
 //! Profiles as a Chrome trace, for Perfetto.
 
+mod event;
 mod timeline;
 
 use std::cmp::Reverse;
@@ -9,8 +10,12 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::timeline::{Arguments, Slice, Timeline};
+use self::event::NS_PER_US;
+use self::timeline::{Arguments, Counter, Slice, Timeline};
 use crate::model::recording::Recording;
+
+/// Perfetto takes a thread whose number is its process's for the main one, so threads start far above.
+const FIRST_THREAD: u32 = 1000;
 
 /// Each recording is a process, and each of its tracks one thread or more.
 pub fn write(recordings: &[Recording], out: &mut dyn Write) -> io::Result<()> {
@@ -19,9 +24,12 @@ pub fn write(recordings: &[Recording], out: &mut dyn Write) -> io::Result<()> {
     for (pid, recording) in (1..).zip(recordings) {
         let Timeline { title, tracks, counters, .. } = Timeline::of(recording);
         trace.event(&json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": title}}))?;
-        tracks.into_iter().try_for_each(|(name, slices)| trace.track(pid, &name, slices))?;
-        for (name, at, value) in counters {
-            trace.event(&json!({"ph": "C", "name": name, "pid": pid, "ts": at / 1000.0, "args": {"bytes": value}}))?;
+        for (name, slices) in tracks {
+            trace.track(pid, &name, slices)?;
+        }
+        for Counter { name, at, bytes } in counters {
+            trace
+                .event(&json!({"ph": "C", "name": name, "pid": pid, "ts": at / NS_PER_US, "args": {"bytes": bytes}}))?;
         }
     }
     writeln!(trace.out, "\n]}}")?;
@@ -34,6 +42,7 @@ struct Trace<'a> {
     threads: u32,
 }
 
+/// The format's "complete event", with its keys. Its times are microseconds.
 #[derive(Serialize)]
 struct Complete<'a> {
     ph: &'static str,
@@ -52,32 +61,42 @@ fn as_object<S: serde::Serializer>(arguments: &[(&str, Value)], serializer: S) -
 
 impl Trace<'_> {
     fn event(&mut self, event: &impl Serialize) -> io::Result<()> {
-        self.out.write_all(if std::mem::take(&mut self.is_empty) { b"\n" } else { b",\n" })?;
+        self.out.write_all(if self.is_empty { b"\n" } else { b",\n" })?;
+        self.is_empty = false;
         Ok(serde_json::to_writer(&mut self.out, event)?)
     }
 
     /// Perfetto drops a slice that overlaps another on its thread, so such a one gets a new thread.
     fn track(&mut self, pid: u32, name: &str, mut slices: Vec<Slice<'_>>) -> io::Result<()> {
         slices.sort_by(|a, b| a.start.total_cmp(&b.start));
-        let mut busy_until = BinaryHeap::<Reverse<(u64, u32)>>::new();
+        // When each thread is free again, the earliest on top.
+        let mut threads = BinaryHeap::<Reverse<(u64, u32)>>::new();
         for slice in &slices {
-            let (start, end) = (slice.start.round() as u64, slice.end.round() as u64);
-            let is_free = busy_until.peek().is_some_and(|&Reverse((until, _))| until <= start);
-            let free = is_free.then(|| busy_until.pop()).flatten();
-            let tid = free.map_or_else(|| self.thread(pid, name), |Reverse((_, tid))| Ok(tid))?;
-            busy_until.push(Reverse((end, tid)));
+            let start = slice.start.round() as u64;
+            let end = slice.end.round() as u64;
+            let tid = match threads.peek() {
+                Some(&Reverse((free_from, tid))) if free_from <= start => {
+                    threads.pop();
+                    tid
+                }
+                _ => self.new_thread(pid, name)?,
+            };
+            threads.push(Reverse((end, tid)));
+
+            let mut length = end.saturating_sub(start);
             // A fraction of a microsecond can be read a nanosecond short, which would overlap the next.
-            let length = end.saturating_sub(start).saturating_sub(u64::from(!end.is_multiple_of(1000)));
-            let (ts, dur) = (start as f64 / 1000.0, length as f64 / 1000.0);
+            if !end.is_multiple_of(NS_PER_US as u64) {
+                length = length.saturating_sub(1);
+            }
+            let ts = start as f64 / NS_PER_US;
+            let dur = length as f64 / NS_PER_US;
             self.event(&Complete { ph: "X", name: &slice.name, pid, tid, ts, dur, args: &slice.arguments })?;
         }
         Ok(())
     }
 
-    fn thread(&mut self, pid: u32, name: &str) -> io::Result<u32> {
-        /// Perfetto takes a thread whose number is its process's for the main one.
-        const FIRST: u32 = 1000;
-        let tid = FIRST + self.threads;
+    fn new_thread(&mut self, pid: u32, name: &str) -> io::Result<u32> {
+        let tid = FIRST_THREAD + self.threads;
         self.threads += 1;
         self.event(&json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": name}}))?;
         Ok(tid)

@@ -6,14 +6,15 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use qnnscope_core::model::{EventKind, Phase, Unit};
+use qnnscope_core::model::{Phase, Unit};
 use serde_json::Value;
 
-use crate::model::detail;
-use crate::model::recording::{Label, Layout, Recorded, Recording, Source};
+use super::event::{Event, NS_PER_US, events_of};
+use crate::model::recording::{Layout, Recording, Source};
 use crate::report::units::{phase_name, unit_name};
 
-const ACQUISITIONS: [EventKind; 2] = [EventKind::VTCM_ACQUIRE, EventKind::POWER_ON];
+/// An operator's own details lie this deep. Below them are the operators that ran meanwhile.
+const DEEPEST_DETAIL: u8 = 2;
 
 pub(super) type Arguments<'a> = Vec<(&'a str, Value)>;
 
@@ -24,178 +25,161 @@ pub(super) struct Slice<'a> {
     pub(super) arguments: Arguments<'a>,
 }
 
+/// A counter's value from one time on.
+pub(super) struct Counter<'a> {
+    pub(super) name: &'a str,
+    pub(super) at: f64,
+    pub(super) bytes: f64,
+}
+
+#[derive(Default)]
 pub(super) struct Timeline<'a> {
     pub(super) title: String,
     pub(super) tracks: IndexMap<Cow<'a, str>, Vec<Slice<'a>>>,
-    /// Each a name, a time and a value.
-    pub(super) counters: Vec<(&'a str, f64, f64)>,
+    pub(super) counters: Vec<Counter<'a>>,
     /// The earliest time on the file's own clock.
     origin: f64,
     /// Where the batches so far end.
     end: f64,
 }
 
-/// An event with its numbers.
-#[derive(Clone, Copy)]
-struct Item<'a> {
-    label: &'a Label,
-    value: f64,
-    start: Option<f64>,
-    track: Option<u32>,
-}
-
-impl<'a> Item<'a> {
-    fn nanoseconds(&self, value: f64) -> Option<f64> {
-        self.label.microseconds(value).map(|microseconds| microseconds * 1000.0)
+impl<'a> Slice<'a> {
+    fn new(name: impl Into<Cow<'a, str>>, start: f64, length: f64, arguments: Arguments<'a>) -> Self {
+        Self { name: name.into(), start, end: start + length, arguments }
     }
-
-    fn length(&self) -> Option<f64> {
-        self.nanoseconds(self.value)
-    }
-
-    fn clock_start(&self) -> Option<f64> {
-        self.nanoseconds(self.start?)
-    }
-
-    /// Whether it spans its run or a core of it. Powering on, for one, may have begun long before.
-    fn is_nested_time(&self) -> bool {
-        self.label.depth == 0 && self.length().is_some() && !ACQUISITIONS.contains(&self.label.kind)
-    }
-
-    fn argument(&self) -> (&'a str, Value) {
-        (&self.label.full, self.label.text.as_deref().map_or(self.value.into(), Value::from))
-    }
-}
-
-fn items<'a>(recording: &'a Recording, layout: &'a Layout, batch: &Recorded) -> Vec<Item<'a>> {
-    let labelled = recording.labels(layout).zip(&batch.values);
-    let mut items: Vec<_> = labelled.map(|(label, &value)| Item { label, value, start: None, track: None }).collect();
-    for place in &batch.places {
-        (items[place.event].start, items[place.event].track) = (Some(place.start as f64), place.track);
-    }
-    items
 }
 
 impl<'a> Timeline<'a> {
     pub(super) fn of(recording: &'a Recording) -> Self {
-        let name = recording.path.file_name().unwrap_or_default().to_string_lossy();
-        let caveat =
-            if recording.source() == Source::Emulator { " (x86 emulator: says nothing about a phone)" } else { "" };
-        let batches = || recording.batches().map(|(layout, batch)| (layout, items(recording, layout, batch)));
-        let origin = batches().flat_map(|(_, items)| items).filter_map(|item| item.clock_start()).reduce(f64::min);
-        let (tracks, counters) = Default::default();
-        let mut timeline =
-            Self { title: format!("{name}{caveat}"), tracks, counters, origin: origin.unwrap_or(0.0), end: 0.0 };
-        batches().for_each(|(layout, items)| timeline.batch(layout, &items));
+        let mut title = recording.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if recording.source() == Source::Emulator {
+            title += " (x86 emulator: says nothing about a phone)";
+        }
+        let starts =
+            recording.batches().filter_map(|(layout, batch)| first_start(&events_of(recording, layout, batch)));
+        let origin = starts.reduce(f64::min).unwrap_or(0.0);
+        let mut timeline = Self { title, origin, ..Self::default() };
+        for (layout, batch) in recording.batches() {
+            timeline.add_batch(layout, &events_of(recording, layout, batch));
+        }
         timeline
     }
 
-    fn add(
-        &mut self,
-        track: impl Into<Cow<'a, str>>,
-        name: impl Into<Cow<'a, str>>,
-        start: f64,
-        length: f64,
-        arguments: Arguments<'a>,
-    ) {
-        self.end = self.end.max(start + length);
-        self.tracks.entry(track.into()).or_default().push(Slice {
-            name: name.into(),
-            start,
-            end: start + length,
-            arguments,
-        });
+    fn add(&mut self, track: impl Into<Cow<'a, str>>, slice: Slice<'a>) {
+        self.end = self.end.max(slice.end);
+        self.tracks.entry(track.into()).or_default().push(slice);
     }
 
-    fn batch(&mut self, layout: &'a Layout, items: &[Item<'a>]) {
-        let mut times: Vec<(f64, &Item<'a>)> = items
-            .iter()
-            .filter(|item| item.is_nested_time() && layout.phase != Phase::Throughput)
-            .filter_map(|item| Some((item.length()?, item)))
-            .collect();
-        times.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let first = items.iter().filter_map(Item::clock_start).reduce(f64::min);
-        let start = first.map_or(self.end, |first| first - self.origin);
-        let outer = times.first().map_or(0.0, |time| time.0);
-        let inner = times.last().map(|time| time.0).filter(|&inner| inner > 0.0);
+    /// Where a time on the file's clock lies; without one, `otherwise`.
+    fn position(&self, on_the_clock: Option<f64>, otherwise: f64) -> f64 {
+        on_the_clock.map_or(otherwise, |time| time - self.origin)
+    }
 
-        let name = format!("{} {}", phase_name(layout.phase), layout.graph.as_deref().unwrap_or_default());
-        let roots = items.iter().filter(|item| item.label.depth == 0 && item.label.kind != detail::COUNTER);
-        let partition = layout.partition.map(|partition| ("instruction", partition.into()));
-        self.add(
-            "Calls",
-            name.trim_end().to_owned(),
-            start,
-            outer,
-            roots.map(Item::argument).chain(partition).collect(),
-        );
-        for (length, item) in times.into_iter().filter(|_| layout.phase == Phase::Execute) {
-            let start = item.clock_start().map_or(start + (outer - length) / 2.0, |start| start - self.origin);
-            self.add(item.label.full.as_str(), item.label.full.as_str(), start, length, Vec::new());
+    fn add_batch(&mut self, layout: &'a Layout, events: &[Event<'a>]) {
+        let times = if layout.phase == Phase::Throughput { Vec::new() } else { nested_times(events) };
+        let outer = times.first().map_or(0.0, |&(length, _)| length);
+        let inner = times.last().map(|&(length, _)| length).filter(|&length| length > 0.0);
+        let start = self.position(first_start(events), self.end);
+        let centred = |length: f64| start + (outer - length) / 2.0;
+        let inner_start = centred(inner.unwrap_or(outer));
+
+        self.add("Calls", call(layout, events, start, outer));
+        if layout.phase == Phase::Execute {
+            for (length, event) in times {
+                let name = event.label.full.as_str();
+                let start = self.position(event.start_ns(), centred(length));
+                self.add(name, Slice::new(name, start, length, Vec::new()));
+            }
+            self.add_steps(events, inner_start, inner);
+        } else {
+            self.add_steps(events, start, inner);
         }
-        let inner_start = start + (outer - inner.unwrap_or(outer)) / 2.0;
-        self.steps(items, if layout.phase == Phase::Execute { inner_start } else { start }, inner);
-        self.kernels(items, inner_start, inner);
+        self.add_kernels(events, inner_start, inner);
     }
 
-    /// Operators, or the steps of a compile.
-    fn steps(&mut self, items: &[Item<'a>], mut next: f64, span: Option<f64>) {
-        let is_step = |item: &Item<'_>| {
-            item.label.kind == EventKind::OPERATOR || (item.label.depth == 1 && item.length().is_some())
-        };
-        let cycles: f64 =
-            items.iter().filter(|item| is_step(item) && item.length().is_none()).map(|item| item.value).sum();
+    /// Operators, or the steps of a compile, from `next` on. Those in cycles fill `span`.
+    fn add_steps(&mut self, events: &[Event<'a>], mut next: f64, span: Option<f64>) {
+        let in_cycles = events.iter().filter(|event| event.is_step() && event.length_ns().is_none());
+        let cycles: f64 = in_cycles.map(|event| event.value).sum();
         let (per_cycle, cycles_track) = match span {
             Some(span) => (span / cycles.max(1.0), "Operators (as wide as their share of the cycles)"),
-            None => (1000.0, "Operators (a microsecond stands for a cycle)"),
+            None => (NS_PER_US, "Operators (a microsecond stands for a cycle)"),
         };
-        for group in items.chunk_by(|_, next| next.label.depth > 0 && !is_step(next)) {
+        for group in events.chunk_by(|_, following| following.label.depth > 0 && !following.is_step()) {
             let [step, details @ ..] = group else { continue };
-            if !is_step(step) {
+            if !step.is_step() {
                 continue;
             }
-            let track = match (step.label.operator(), step.length()) {
+            let track = match (step.label.operator(), step.length_ns()) {
                 (None, _) => "Steps",
-                (_, Some(_)) => "Operators",
-                (_, None) => cycles_track,
+                (Some(_), Some(_)) => "Operators",
+                (Some(_), None) => cycles_track,
             };
-            let start = step.clock_start().map_or(next, |start| start - self.origin);
-            let length = step.length().unwrap_or(step.value * per_cycle);
-            let details = details
-                .iter()
-                .filter(|item| item.label.kind != detail::KERNEL && item.label.depth <= 2)
-                .map(Item::argument);
-            let arguments = std::iter::once((unit_name(step.label.unit), step.value.into())).chain(details).collect();
-            self.add(
-                track,
-                step.label.operator().map_or(step.label.full.as_str(), |(name, _)| name),
-                start,
-                length,
-                arguments,
-            );
+            let start = self.position(step.start_ns(), next);
+            let length = step.length_ns().unwrap_or(step.value * per_cycle);
+            let mut arguments = vec![(unit_name(step.label.unit), step.value.into())];
+            for detail in details {
+                if !detail.is_kernel() && detail.label.depth <= DEEPEST_DETAIL {
+                    arguments.push(detail.argument());
+                }
+            }
+            self.add(track, Slice::new(step.label.short_name(), start, length, arguments));
             next = start + length;
         }
     }
 
-    /// Kernels and counters have their places, in cycles.
-    fn kernels(&mut self, items: &[Item<'a>], start: f64, span: Option<f64>) {
-        let placed =
-            || items.iter().filter(|item| item.length().is_none()).filter_map(|item| Some((item, item.start?)));
-        let first = placed().map(|(_, start)| start).fold(f64::MAX, f64::min);
-        let kernels = placed().filter(|(item, _)| item.label.kind == detail::KERNEL);
-        let last = kernels.map(|(item, start)| start + item.value).fold(first + 1.0, f64::max);
-        let per_cycle = span.map_or(1000.0, |span| span / (last - first).max(1.0));
+    /// Kernels and counters have their places, in cycles, which are stretched over `span` from `start` on.
+    fn add_kernels(&mut self, events: &[Event<'a>], start: f64, span: Option<f64>) {
+        let mut first_cycle = f64::MAX;
+        let mut last_cycle = f64::MIN;
+        for event in events.iter().filter(|event| event.length_ns().is_none()) {
+            let Some(cycle) = event.start else { continue };
+            first_cycle = first_cycle.min(cycle);
+            if event.is_kernel() {
+                last_cycle = last_cycle.max(cycle + event.value);
+            }
+        }
+        let per_cycle = span.map_or(NS_PER_US, |span| span / (last_cycle - first_cycle).max(1.0));
+
         let mut operator = "";
-        for item in items {
-            operator = item.label.operator().map_or(operator, |(name, _)| name);
-            let Some(at) = item.start.map(|cycle| start + (cycle - first) * per_cycle) else { continue };
-            if item.label.kind == detail::COUNTER {
-                self.counters.push((&item.label.full, at, item.value));
-            } else if item.label.kind == detail::KERNEL {
-                let arguments = vec![("operator", operator.into()), (unit_name(Unit::Cycles), item.value.into())];
-                let track = format!("HTP thread {}", item.track.unwrap_or(0));
-                self.add(track, item.label.full.as_str(), at, item.value * per_cycle, arguments);
+        for event in events {
+            if let Some((name, _)) = event.label.operator() {
+                operator = name;
+            }
+            let Some(cycle) = event.start else { continue };
+            let at = start + (cycle - first_cycle) * per_cycle;
+            let name = event.label.full.as_str();
+            if event.is_counter() {
+                self.counters.push(Counter { name, at, bytes: event.value });
+            } else if event.is_kernel() {
+                let arguments = vec![("operator", operator.into()), (unit_name(Unit::Cycles), event.value.into())];
+                let track = format!("HTP thread {}", event.thread.unwrap_or(0));
+                self.add(track, Slice::new(name, at, event.value * per_cycle, arguments));
             }
         }
     }
+}
+
+/// On the file's own clock.
+fn first_start(events: &[Event<'_>]) -> Option<f64> {
+    events.iter().filter_map(Event::start_ns).reduce(f64::min)
+}
+
+/// Each with its length, the longest first.
+fn nested_times<'e, 'a>(events: &'e [Event<'a>]) -> Vec<(f64, &'e Event<'a>)> {
+    let nested = events.iter().filter(|event| event.is_nested_time());
+    let mut times: Vec<_> = nested.filter_map(|event| Some((event.length_ns()?, event))).collect();
+    times.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    times
+}
+
+/// A whole batch, with its root events as arguments.
+fn call<'a>(layout: &Layout, events: &[Event<'a>], start: f64, length: f64) -> Slice<'a> {
+    let name = format!("{} {}", phase_name(layout.phase), layout.graph.as_deref().unwrap_or_default());
+    let roots = events.iter().filter(|event| event.label.depth == 0 && !event.is_counter());
+    let mut arguments: Arguments<'a> = roots.map(Event::argument).collect();
+    if let Some(partition) = layout.partition {
+        arguments.push(("instruction", partition.into()));
+    }
+    Slice::new(name.trim_end().to_owned(), start, length, arguments)
 }

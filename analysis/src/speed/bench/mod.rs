@@ -1,0 +1,22 @@
+//! What the timed bursts of a benchmark allow us to say.
+
+mod cell;
+mod steadiness;
+mod sweep;
+
+pub use self::cell::{BenchCell, Measured};
+pub use self::sweep::{Outcome, Sweep};
+
+pub struct Benchmark {
+    /// In the order given.
+    pub cells: Vec<Measured>,
+    /// One for each variant that was measured with several options.
+    pub sweeps: Vec<Sweep>,
+}
+
+/// The cells of one sweep must follow each other.
+pub fn analyse(cells: &[BenchCell]) -> Benchmark {
+    let cells: Vec<Measured> = cells.iter().map(Measured::new).collect();
+    let sweeps = cells.chunk_by(Measured::is_in_one_sweep_with).filter_map(Sweep::of).collect();
+    Benchmark { cells, sweeps }
+}

@@ -1,0 +1,207 @@
+//! Measures a suite, into its store.
+
+mod store;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use foldhash::HashSet;
+use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::load::InputList;
+use qnnscope_analysis::question::BenchCell;
+use qnnscope_core::capture::key;
+use qnnscope_runner::{Job, Profiling};
+
+use super::compile::Build;
+use super::program::Choice;
+use super::suite::{Model, Point, Suite, Target};
+use super::{Access, Device, Program, Recorded};
+use crate::disk::disk;
+use crate::terminal;
+
+/// One model in one variant on one device.
+struct Cell<'a> {
+    model: &'a Model,
+    point: &'a Point,
+    folder: PathBuf,
+    results: BenchCell,
+}
+
+pub(crate) struct Bench<'a> {
+    pub(crate) suite: &'a Suite,
+    pub(crate) access: &'a Access,
+    pub(crate) store: &'a Path,
+    /// Measures again what the store has.
+    pub(crate) fresh: bool,
+}
+
+impl<'a> Bench<'a> {
+    /// Devices work in parallel.
+    pub(crate) fn measure(&self) -> Vec<BenchCell> {
+        let Suite { devices, models, points, .. } = self.suite;
+        let bursts = devices.len() * models.len() * points.len() * self.rounds();
+        let bar = terminal::bar("Measuring", bursts as u64);
+        let count_bursts = |count: usize| bar.inc(count as u64);
+        let in_use = Mutex::default();
+        std::thread::scope(|scope| {
+            let mut workers = Vec::new();
+            for target in devices {
+                workers.push(scope.spawn(|| self.measure_on(target, &in_use, &count_bursts)));
+            }
+            workers.into_iter().flat_map(|worker| worker.join().expect("a worker does not panic")).collect()
+        })
+    }
+
+    fn rounds(&self) -> usize {
+        self.suite.timing.rounds as usize
+    }
+
+    fn measure_on(
+        &self,
+        target: &Target,
+        in_use: &Mutex<HashSet<String>>,
+        count_bursts: &dyn Fn(usize),
+    ) -> Vec<BenchCell> {
+        let mut cells = Vec::new();
+        for model in &self.suite.models {
+            for point in &self.suite.points {
+                cells.push(self.stored(target, model, point));
+            }
+        }
+        count_bursts(cells.iter().map(Cell::next_round).sum());
+        // A store that has everything needs no device.
+        if cells.iter().any(|cell| self.is_due(cell)) {
+            match self.claim(target, in_use) {
+                Ok(device) => {
+                    for cells_of_a_model in cells.chunks_mut(self.suite.points.len()) {
+                        self.interleave(&device, cells_of_a_model, count_bursts);
+                    }
+                }
+                Err(error) => {
+                    for cell in cells.iter_mut().filter(|cell| self.is_due(cell)) {
+                        cell.results.failure = Some(error.clone());
+                    }
+                }
+            }
+        }
+        cells.into_iter().map(|cell| cell.results).collect()
+    }
+
+    /// Two names for one device would have each disturb the other's runs.
+    fn claim(&self, target: &Target, in_use: &Mutex<HashSet<String>>) -> Result<Device> {
+        let (wanted, server) = target.parts();
+        let device = self.access.open(wanted, server)?;
+        if in_use.lock().is_ok_and(|mut names| names.insert(format!("{} {server:?}", device.name()))) {
+            return Ok(device);
+        }
+        Err(Error::usage(format_args!("the suite has the device {} under two names", device.name()))
+            .next("Keep one of them."))
+    }
+
+    fn is_due(&self, cell: &Cell<'_>) -> bool {
+        cell.results.failure.is_none() && cell.next_round() < self.rounds()
+    }
+
+    /// Each round has a burst of every variant, and starts one variant further on, so that none
+    /// always meets a warm chip.
+    fn interleave(&self, device: &Device, cells: &mut [Cell<'_>], count_bursts: &dyn Fn(usize)) {
+        let prepared: Vec<_> = cells.iter_mut().map(|cell| self.prepare_if_due(device, cell)).collect();
+        for round in 0..self.rounds() {
+            for turn in 0..cells.len() {
+                let index = (round + turn) % cells.len();
+                let cell = &mut cells[index];
+                let Some((program, job)) = &prepared[index] else { continue };
+                if !self.is_due(cell) || cell.next_round() != round {
+                    continue;
+                }
+                std::thread::sleep(self.suite.timing.cool_down);
+                match device.record(program, job.clone(), &store::burst_file(&cell.folder, round), || Ok(())) {
+                    Ok(burst) => cell.add(burst),
+                    Err(error) => cell.results.failure = Some(error),
+                }
+                count_bursts(1);
+            }
+        }
+    }
+
+    /// A failure is kept in the cell, and the others go on.
+    fn prepare_if_due(&self, device: &Device, cell: &mut Cell<'_>) -> Option<(Program, Job)> {
+        if !self.is_due(cell) {
+            return None;
+        }
+        match self.prepare(device, cell.model, cell.point) {
+            Ok(prepared) => Some(prepared),
+            Err(error) => {
+                cell.results.failure = Some(error);
+                None
+            }
+        }
+    }
+
+    fn prepare(&self, device: &Device, model: &Model, point: &Point) -> Result<(Program, Job)> {
+        let variant = &point.variant;
+        let path = self.suite.model_path(model, variant);
+        let backend = variant.backend.clone().map(Into::into).unwrap_or_default();
+        let choice = Choice {
+            graph: model.graph.clone(),
+            soc: None,
+            backend,
+            build: Build { options: point.options, ..Build::default() },
+        };
+        let program = Program::open(&path, device, &choice)?;
+        if program.compiled.is_none() && point.options != Default::default() {
+            return Err(
+                Error::file(&path, "compile options apply only to a DLC on the HTP").next("Give the model's DLC.")
+            );
+        }
+        let mut job = program.job();
+        if let Some(list) = &model.input_list {
+            job.inputs = program.samples(&InputList::open(disk(), &self.suite.folder.join(list))?, false)?;
+        }
+        job.settings.profiling = Profiling::Off;
+        job.settings.perf_profile = variant.perf_profile.unwrap_or(job.settings.perf_profile);
+        job.settings.rpc_latency_us = variant.rpc_control_latency;
+        job.settings.shared_buffers = variant.shared_buffer;
+        job.schedule.warmup = self.suite.timing.warmup;
+        job.schedule.runs = Some(self.suite.timing.burst_runs);
+        job.schedule.duration = Some(self.suite.timing.burst);
+        job.check().map_err(super::from_runner)?;
+        Ok((program, job))
+    }
+
+    /// The cell with the bursts that the store has for it.
+    fn stored(&self, device: &Target, model: &'a Model, point: &'a Point) -> Cell<'a> {
+        let mut results = BenchCell::new(&model.name, &point.variant.name, device.to_string());
+        results.options = point.label.clone();
+        let mut cell = Cell { model, point, folder: PathBuf::new(), results };
+        match store::folder_name(self.suite, self.access, device, model, point) {
+            Ok(name) => cell.folder = self.store.join(name),
+            Err(error) => {
+                cell.results.failure = Some(error);
+                return cell;
+            }
+        }
+        if self.fresh {
+            // It is usually not there.
+            let _ = std::fs::remove_dir_all(&cell.folder);
+            return cell;
+        }
+        for burst in store::read_bursts(&cell.folder, self.rounds()) {
+            cell.add(burst);
+        }
+        cell
+    }
+}
+
+impl Cell<'_> {
+    fn next_round(&self) -> usize {
+        self.results.bursts_us.len()
+    }
+
+    fn add(&mut self, burst: Recorded) {
+        if self.results.bursts_us.is_empty() {
+            self.results.source = burst.about.notes.get(key::SOURCE).cloned();
+        }
+        self.results.bursts_us.push(burst.latencies_us);
+    }
+}
