@@ -90,6 +90,16 @@ impl EventKind {
     /// The cycles on the critical path, at the linting level.
     pub const CRITICAL_PATH: Self = Self(6001);
 
+    const YIELDS: Self = Self(3009);
+    const OVERLAP: Self = Self(5002);
+    const OVERLAP_WHILE_WAITING: Self = Self(5003);
+    /// A child of [`OVERLAP`](Self::OVERLAP).
+    pub(crate) const OVERLAPPING_OPERATOR: Self = Self(5005);
+    /// A child of [`OVERLAP_WHILE_WAITING`](Self::OVERLAP_WHILE_WAITING).
+    pub(crate) const OPERATOR_OVERLAPPING_WAIT: Self = Self(5006);
+    const HVX_THREADS: Self = Self(8001);
+    const FIRST_BACKEND_SPECIFIC: Self = Self(1000);
+
     /// The code that goes with one of the HTP backend's labels, for formats that keep only the label.
     pub fn from_label(label: &str) -> Self {
         const LABELS: &[(&str, EventKind)] = &[
@@ -102,21 +112,21 @@ impl EventKind {
             ("Accelerator (execute) time", EventKind::ACCELERATOR),
             ("Accelerator (execute excluding wait) time", EventKind::COMPUTE),
             ("Accelerator (critical path execute) time (cycles)", EventKind::CRITICAL_PATH),
-            ("Num times yield occured", EventKind(3009)),
+            ("Num times yield occured", EventKind::YIELDS),
             ("Time for initial VTCM acquire", EventKind::VTCM_ACQUIRE),
             ("Time for HVX + HMX power on and acquire", EventKind::POWER_ON),
             ("Wait (Scheduler) time", EventKind::WAIT),
-            ("Overlap time", EventKind(5002)),
-            ("Overlap (wait) time", EventKind(5003)),
+            ("Overlap time", EventKind::OVERLAP),
+            ("Overlap (wait) time", EventKind::OVERLAP_WHILE_WAITING),
             ("Resources", EventKind::RESOURCES),
-            ("Number of HVX threads used", EventKind(8001)),
+            ("Number of HVX threads used", EventKind::HVX_THREADS),
         ];
-        LABELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(label)).map_or(Self::UNKNOWN, |row| row.1)
+        LABELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(label)).map_or(Self::UNKNOWN, |&(_, kind)| kind)
     }
 
     /// Whether one backend defines this code. Lower ones are common to all.
     pub const fn is_backend_specific(self) -> bool {
-        self.0 >= 1000
+        self.0 >= Self::FIRST_BACKEND_SPECIFIC.0
     }
 }
 
@@ -203,8 +213,11 @@ impl<'a> Event<'a> {
     /// assert_eq!(event.operator(), Some(("conv1", Some(23))));
     /// ```
     pub fn operator(&self) -> Option<(&'a str, Option<u32>)> {
+        if self.kind != EventKind::OPERATOR {
+            return None;
+        }
         let label = self.label.strip_suffix(" (cycles)").or(self.label.strip_suffix(" (us)")).unwrap_or(self.label);
-        (self.kind == EventKind::OPERATOR).then(|| numbered(label).unwrap_or((label, self.id)))
+        Some(numbered(label).unwrap_or((label, self.id)))
     }
 }
 

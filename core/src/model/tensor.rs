@@ -67,11 +67,19 @@ impl Shape {
     pub fn new(dims: impl IntoIterator<Item = u32>) -> Result<Self> {
         let mut shape = Self::default();
         for dim in dims {
-            let slot = shape.dims.get_mut(usize::from(shape.rank));
-            *slot.ok_or(Error::TooLarge { what: "the rank of a tensor", limit: MAX_RANK })? = dim;
-            shape.rank += 1;
+            shape.push(dim)?;
         }
         Ok(shape)
+    }
+
+    /// Adds an innermost dimension.
+    pub(crate) fn push(&mut self, dim: u32) -> Result<()> {
+        let Some(slot) = self.dims.get_mut(usize::from(self.rank)) else {
+            return Err(Error::TooLarge { what: "the rank of a tensor", limit: MAX_RANK });
+        };
+        *slot = dim;
+        self.rank += 1;
+        Ok(())
     }
 
     /// The number of elements; `None` if it overflows.

@@ -4,6 +4,11 @@
 use super::bytes::{self, Scalar, offset, read, take};
 use crate::{Error, Result};
 
+/// An offset, or the length before a vector.
+const WORD_BYTES: usize = 4;
+/// A field list (a vtable) starts with its own length and its table's.
+const FIELD_LIST_HEAD_BYTES: usize = 4;
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Table<'a> {
     file: &'a [u8],
@@ -28,7 +33,7 @@ impl<'a> Table<'a> {
         let back = read::<i32>(file, at, "a table")? as isize;
         let vtable = at.checked_sub_signed(back).ok_or(damaged)?;
         let len = read::<u16>(file, vtable, "a field list")?;
-        let slots = take(file, vtable, len.into(), "a field list")?.get(4..).ok_or(damaged)?;
+        let slots = take(file, vtable, len.into(), "a field list")?.get(FIELD_LIST_HEAD_BYTES..).ok_or(damaged)?;
         Ok(Self { file, at, slots: slots.as_chunks().0 })
     }
 
@@ -82,13 +87,23 @@ impl<'a> Table<'a> {
     /// The position and the content of a vector of `N`-byte elements; empty where absent.
     #[inline]
     fn elements<const N: usize>(&self, field: usize) -> Result<(usize, &'a [[u8; N]])> {
-        self.target(field)?.map_or(Ok((self.at, &[])), |at| elements_at(self.file, at))
+        match self.target(field)? {
+            Some(at) => elements_at(self.file, at),
+            None => Ok((self.at, &[])),
+        }
     }
 
     /// A vector of `N`-byte numbers or structs; empty where absent.
     #[inline]
     pub(crate) fn vector<const N: usize>(&self, field: usize) -> Result<&'a [[u8; N]]> {
-        Ok(self.elements(field)?.1)
+        let (_, elements) = self.elements(field)?;
+        Ok(elements)
+    }
+
+    /// A vector of 32-bit dimensions or indices; empty where absent.
+    #[inline]
+    pub(crate) fn words(&self, field: usize) -> Result<impl Iterator<Item = u32> + use<'a>> {
+        Ok(self.vector(field)?.iter().copied().map(u32::from_le_bytes))
     }
 
     #[inline]
@@ -105,20 +120,24 @@ impl<'a> Table<'a> {
 
     #[inline]
     pub(crate) fn tables(&self, field: usize) -> Result<Tables<'a>> {
-        let (next, offsets) = self.elements::<4>(field)?;
+        let (next, offsets) = self.elements::<WORD_BYTES>(field)?;
         Ok(Tables { file: self.file, next, left: offsets.len() })
     }
 
     /// A vector of strings.
     pub(crate) fn texts(&self, field: usize) -> Result<impl ExactSizeIterator<Item = Result<&'a str>> + use<'a>> {
-        let (file, (start, offsets)) = (self.file, self.elements::<4>(field)?);
-        Ok((0..offsets.len()).map(move |i| text_at(file, start + 4 * i)))
+        let file = self.file;
+        let (start, offsets) = self.elements::<WORD_BYTES>(field)?;
+        Ok((0..offsets.len()).map(move |i| text_at(file, start + WORD_BYTES * i)))
     }
 
     /// One element of a vector of strings.
     pub(crate) fn text_at(&self, field: usize, index: usize) -> Result<Option<&'a str>> {
-        let (start, offsets) = self.elements::<4>(field)?;
-        (index < offsets.len()).then(|| text_at(self.file, start + 4 * index)).transpose()
+        let (start, offsets) = self.elements::<WORD_BYTES>(field)?;
+        if index >= offsets.len() {
+            return Ok(None);
+        }
+        text_at(self.file, start + WORD_BYTES * index).map(Some)
     }
 }
 
@@ -130,7 +149,9 @@ fn text_at(file: &[u8], offset_at: usize) -> Result<&str> {
 #[inline]
 fn elements_at<const N: usize>(file: &[u8], at: usize) -> Result<(usize, &[[u8; N]])> {
     let len = offset(read::<u32>(file, at, "a vector")?).saturating_mul(N);
-    Ok((at + 4, take(file, at + 4, len, "a vector")?.as_chunks().0))
+    let start = at + WORD_BYTES;
+    let (elements, _) = take(file, start, len, "a vector")?.as_chunks();
+    Ok((start, elements))
 }
 
 /// A vector of tables. Its length has been checked against the file's.
@@ -155,8 +176,9 @@ impl<'a> Iterator for Tables<'a> {
             self.left = 0;
             return None;
         }
-        let at = self.next + 4 * n;
-        (self.next, self.left) = (at + 4, self.left - n - 1);
+        let at = self.next + WORD_BYTES * n;
+        self.next = at + WORD_BYTES;
+        self.left -= n + 1;
         Some(Table::root(self.file, at))
     }
 

@@ -2,6 +2,10 @@
 
 use super::bytes::{self, offset};
 
+// The types of value that are read here.
+const INT: u8 = 1;
+const UINT: u8 = 2;
+const STRING: u8 = 5;
 const MAP: u8 = 9;
 
 /// Every method answers `None` for a damaged buffer; the caller knows what was missing.
@@ -13,13 +17,24 @@ pub(crate) struct Map<'a> {
 }
 
 fn number(buffer: &[u8], at: usize, width: usize) -> Option<usize> {
-    let bytes = buffer.get(at..)?.get(..width).filter(|_| matches!(width, 1..=8))?;
-    Some(offset(bytes.iter().rev().fold(0u64, |number, &byte| number << 8 | u64::from(byte))))
+    if !(1..=size_of::<u64>()).contains(&width) {
+        return None;
+    }
+    let mut number = 0u64;
+    for &byte in buffer.get(at..)?.get(..width)?.iter().rev() {
+        number = number << 8 | u64::from(byte);
+    }
+    Some(offset(number))
 }
 
 /// Offsets point backwards.
 fn follow(buffer: &[u8], at: usize, width: usize) -> Option<usize> {
     at.checked_sub(number(buffer, at, width)?)
+}
+
+/// A packed type has the type in its high six bits, and the logarithm of a width in its low two.
+fn type_of(packed_type: u8) -> u8 {
+    packed_type >> 2
 }
 
 fn width_of(packed_type: u8) -> usize {
@@ -29,31 +44,54 @@ fn width_of(packed_type: u8) -> usize {
 impl<'a> Map<'a> {
     pub(crate) fn root(buffer: &'a [u8]) -> Option<Self> {
         let &[ref before @ .., packed_type, root_width] = buffer else { return None };
-        let values = follow(buffer, before.len().checked_sub(root_width.into())?, root_width.into())?;
-        (packed_type >> 2 == MAP).then_some(Self { buffer, values, width: width_of(packed_type) })
+        if type_of(packed_type) != MAP {
+            return None;
+        }
+        let root_at = before.len().checked_sub(root_width.into())?;
+        let values = follow(buffer, root_at, root_width.into())?;
+        Some(Self { buffer, values, width: width_of(packed_type) })
     }
 
     /// The position and the packed type of a key's value.
     fn find(&self, key: &str) -> Option<(usize, u8)> {
         let Self { buffer, values, width } = *self;
+        // Before the values stand the offset of the keys, their width and the count. After them, the types.
         let before = |words: usize| values.checked_sub(words * width);
-        let (keys, key_width) = (follow(buffer, before(3)?, width)?, number(buffer, before(2)?, width)?);
+        let keys = follow(buffer, before(3)?, width)?;
+        let key_width = number(buffer, before(2)?, width)?;
         let count = number(buffer, before(1)?, width)?;
-        let types = buffer.get(values..)?.get(count.checked_mul(width)?..)?.get(..count)?;
-        types.iter().enumerate().find_map(|(index, &packed_type)| {
-            let name = buffer.get(follow(buffer, keys.checked_add(index.checked_mul(key_width)?)?, key_width)?..)?;
-            name.strip_prefix(key.as_bytes())?.starts_with(&[0]).then_some((values + index * width, packed_type))
-        })
+        let types_at = values.checked_add(count.checked_mul(width)?)?;
+        let types = buffer.get(types_at..)?.get(..count)?;
+        let key_onwards = |index: usize| {
+            let offset_at = keys.checked_add(index.checked_mul(key_width)?)?;
+            buffer.get(follow(buffer, offset_at, key_width)?..)
+        };
+        for (index, &packed_type) in types.iter().enumerate() {
+            // A key ends with a NUL.
+            if let Some(text) = key_onwards(index)
+                && let Some([0, ..]) = text.strip_prefix(key.as_bytes())
+            {
+                return Some((values + index * width, packed_type));
+            }
+        }
+        None
     }
 
     pub(crate) fn size(&self, key: &str) -> Option<usize> {
         let (at, packed_type) = self.find(key)?;
-        number(self.buffer, at, self.width).filter(|_| matches!(packed_type >> 2, 1 | 2))
+        match type_of(packed_type) {
+            INT | UINT => number(self.buffer, at, self.width),
+            _ => None,
+        }
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<&'a str> {
-        let (at, packed_type) = self.find(key).filter(|(_, packed_type)| packed_type >> 2 == 5)?;
-        let (start, width) = (follow(self.buffer, at, self.width)?, width_of(packed_type));
+        let (at, packed_type) = self.find(key)?;
+        if type_of(packed_type) != STRING {
+            return None;
+        }
+        let start = follow(self.buffer, at, self.width)?;
+        let width = width_of(packed_type);
         let len = number(self.buffer, start.checked_sub(width)?, width)?;
         bytes::name(self.buffer.get(start..)?.get(..len)?, start).ok()
     }

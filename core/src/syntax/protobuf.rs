@@ -3,6 +3,18 @@
 use super::bytes::{self, offset};
 use crate::{Error, Result};
 
+/// A field's key is its number, and then this many bits that say how its value is stored.
+const WIRE_TYPE_BITS: u32 = 3;
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+const DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
+
+/// Set in each byte of a varint but the last. The other seven bits are a digit.
+const CONTINUES: u8 = 0x80;
+/// Enough digits for 64 bits.
+const LONGEST_VARINT: usize = 10;
+
 /// A message, a string or a packed list: the wire format does not tell them apart.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Message<'a> {
@@ -33,37 +45,51 @@ impl<'a> Message<'a> {
     }
 
     fn next_number(&mut self, packing: Packing) -> Result<u64> {
-        let (len, bits, mask) = match packing {
-            Packing::Fixed(len) => (len, 8, 0xFF),
-            Packing::Varint => (self.bytes.iter().take(10).take_while(|&&byte| byte >= 0x80).count() + 1, 7, 0x7F),
+        let (len, digit_bits, digit_mask) = match packing {
+            Packing::Fixed(len) => (len, 8, u8::MAX),
+            Packing::Varint => {
+                let continuing = self.bytes.iter().take(LONGEST_VARINT).take_while(|&&byte| byte >= CONTINUES);
+                (continuing.count() + 1, 7, !CONTINUES)
+            }
         };
-        if len > 10 {
+        if len > LONGEST_VARINT {
             return Err(Error::Malformed { at: self.at, what: "a number is longer than 64 bits" });
         }
-        Ok(self.advance(len)?.bytes.iter().rev().fold(0, |number, &byte| number << bits | u64::from(byte & mask)))
+        let mut number = 0;
+        for &byte in self.advance(len)?.bytes.iter().rev() {
+            number = number << digit_bits | u64::from(byte & digit_mask);
+        }
+        Ok(number)
     }
 
     fn next_field(&mut self) -> Result<(u64, Value<'a>)> {
         let at = self.at;
         let key = self.next_number(Packing::Varint)?;
-        let value = match key & 7 {
-            _ if key >> 3 == 0 => return Err(Error::Malformed { at, what: "a field has no number" }),
-            0 => Value::Number(self.next_number(Packing::Varint)?),
-            1 => Value::Number(self.next_number(Packing::Fixed(8))?),
-            5 => Value::Number(self.next_number(Packing::Fixed(4))?),
-            2 => {
+        let number = key >> WIRE_TYPE_BITS;
+        let wire_type = key & ((1 << WIRE_TYPE_BITS) - 1);
+        if number == 0 {
+            return Err(Error::Malformed { at, what: "a field has no number" });
+        }
+        let value = match wire_type {
+            VARINT => Value::Number(self.next_number(Packing::Varint)?),
+            FIXED_64 => Value::Number(self.next_number(Packing::Fixed(8))?),
+            FIXED_32 => Value::Number(self.next_number(Packing::Fixed(4))?),
+            DELIMITED => {
                 let len = self.next_number(Packing::Varint)?;
                 Value::Delimited(self.advance(offset(len))?)
             }
             _ => return Err(Error::Malformed { at, what: "a field has an unknown wire type" }),
         };
-        Ok((key >> 3, value))
+        Ok((number, value))
     }
 
     /// Reads to the end with `read`, or to its first error.
     fn drain<T>(mut self, read: impl Fn(&mut Self) -> Result<T>) -> impl Iterator<Item = Result<T>> {
         core::iter::from_fn(move || {
-            let item = (!self.bytes.is_empty()).then(|| read(&mut self))?;
+            if self.bytes.is_empty() {
+                return None;
+            }
+            let item = read(&mut self);
             if item.is_err() {
                 self.bytes = &[];
             }
@@ -72,8 +98,11 @@ impl<'a> Message<'a> {
     }
 
     fn values(self, field: u64) -> impl Iterator<Item = Result<Value<'a>>> {
-        self.drain(Self::next_field)
-            .filter_map(move |found| found.map(|(number, value)| (number == field).then_some(value)).transpose())
+        self.drain(Self::next_field).filter_map(move |found| match found {
+            Ok((number, value)) if number == field => Some(Ok(value)),
+            Ok(_) => None,
+            Err(error) => Some(Err(error)),
+        })
     }
 
     /// Each occurrence of a message or string field.
@@ -98,11 +127,11 @@ impl<'a> Message<'a> {
 
     /// Of a field that occurs more than once, the last counts.
     pub(crate) fn child(self, field: u64) -> Result<Option<Self>> {
-        self.repeated(field).try_fold(None, |_, message| message.map(Some))
+        last(self.repeated(field))
     }
 
     pub(crate) fn number(self, field: u64) -> Result<Option<u64>> {
-        self.numbers(field, Packing::Varint).try_fold(None, |_, number| number.map(Some))
+        last(self.numbers(field, Packing::Varint))
     }
 
     /// Empty where absent.
@@ -113,6 +142,15 @@ impl<'a> Message<'a> {
     pub(crate) fn as_text(self) -> Result<&'a str> {
         bytes::name(self.bytes, self.at)
     }
+}
+
+/// The last item, unless there is an error before it.
+fn last<T>(items: impl Iterator<Item = Result<T>>) -> Result<Option<T>> {
+    let mut last = None;
+    for item in items {
+        last = Some(item?);
+    }
+    Ok(last)
 }
 
 #[cfg(test)]

@@ -5,7 +5,10 @@ use crate::syntax::zip;
 
 /// A checked view of an archive whose members are stored and do not overlap.
 #[derive(Debug, Clone, Copy)]
-pub struct Archive<'a>(pub(super) zip::Archive<'a>, pub(super) &'a [u8]);
+pub struct Archive<'a> {
+    pub(super) members: zip::Archive<'a>,
+    pub(super) file: &'a [u8],
+}
 
 impl<'a> Archive<'a> {
     /// Whether `file` starts as a ZIP does.
@@ -20,12 +23,12 @@ impl<'a> Archive<'a> {
     /// assert!(matches!(Archive::parse(b"PK\x03\x04"), Err(Error::Truncated { .. })));
     /// ```
     pub fn parse(file: &'a [u8]) -> Result<Self> {
-        Ok(Self(zip::Archive::parse(file)?, file))
+        Ok(Self { members: zip::Archive::parse(file)?, file })
     }
 
     /// Each member's name and content, in the directory's order.
     pub fn members(&self) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
-        self.0.members().map(|member| (member.name, member.data))
+        self.members.members().map(|member| (member.name, member.data))
     }
 
     /// The context binaries of a multi-SoC bundle. Each names its own SoC. Their weights may be in

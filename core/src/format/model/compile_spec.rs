@@ -38,7 +38,7 @@ enum Elements<'a> {
     Texts { table: Table<'a>, field: usize, next: usize },
 }
 
-/// Fields in the order of their numbers.
+/// A table of ExecuTorch's `qc_compiler_spec.fbs`: a field's place in the list is its slot.
 type Schema = &'static [(&'static str, Type)];
 
 #[derive(Debug, Clone, Copy)]
@@ -125,10 +125,12 @@ const ROOT_UP_TO_1_0: Schema = &[
 
 impl<'a> Settings<'a> {
     pub(super) fn parse(spec: &'a [u8]) -> Result<Self> {
+        const LOG_LEVEL_SLOT: usize = 3;
         const HIGHEST_LOG_LEVEL: u32 = 5;
         let table = Table::root(spec, 0)?;
-        // The spec has no version. Field 3 is a log level now, and was the offset of a string.
-        Ok(Self { table, schema: if table.scalar::<u32>(3)? > HIGHEST_LOG_LEVEL { ROOT_UP_TO_1_0 } else { ROOT } })
+        // The spec has no version. The slot of the log level used to hold the offset of a string.
+        let is_old = table.scalar::<u32>(LOG_LEVEL_SLOT)? > HIGHEST_LOG_LEVEL;
+        Ok(Self { table, schema: if is_old { ROOT_UP_TO_1_0 } else { ROOT } })
     }
 
     /// Each setting with its name. Lists may point at one group many times, so a caller that walks
@@ -144,15 +146,20 @@ fn setting(table: Table<'_>, field: usize, kind: Type) -> Result<Setting<'_>> {
         Flag => Setting::Flag(table.scalar::<u8>(field)? != 0),
         FlagSetByDefault => Setting::Flag(table.optional::<u8>(field)? != Some(0)),
         Number => Setting::Number(table.scalar(field)?),
-        Texts if table.texts(field).is_ok_and(|mut texts| texts.next().is_none_or(|first| first.is_ok())) => {
-            Setting::List(List(Elements::Texts { table, field, next: 0 }))
-        }
+        Texts if is_list_of_texts(table, field) => Setting::List(List(Elements::Texts { table, field, next: 0 })),
         Text | Texts => Setting::Text(table.text(field)?),
-        Group(schema) => {
-            table.table(field)?.map_or(Setting::Absent, |table| Setting::Group(Settings { table, schema }))
-        }
+        Group(schema) => match table.table(field)? {
+            Some(table) => Setting::Group(Settings { table, schema }),
+            None => Setting::Absent,
+        },
         Groups(schema) => Setting::List(List(Elements::Groups(table.tables(field)?, schema))),
     })
+}
+
+/// A single text, read as a list, has offsets that lead nowhere.
+fn is_list_of_texts(table: Table<'_>, field: usize) -> bool {
+    let Ok(mut texts) = table.texts(field) else { return false };
+    texts.next().is_none_or(|first| first.is_ok())
 }
 
 impl<'a> Iterator for List<'a> {
@@ -164,8 +171,9 @@ impl<'a> Iterator for List<'a> {
                 Some(tables.next()?.map(|table| Setting::Group(Settings { table, schema })))
             }
             Elements::Texts { table, field, next } => {
+                let text = table.text_at(*field, *next);
                 *next += 1;
-                table.text_at(*field, *next - 1).map(|text| text.map(Setting::Text)).transpose()
+                Some(text.transpose()?.map(Setting::Text))
             }
         }
     }

@@ -6,8 +6,109 @@ use crate::limits::{Budget, MAX_OPERATORS, at_most};
 use crate::model::{Affine, DataType, Role, Shape};
 use crate::syntax::bytes::{offset, read, take};
 use crate::syntax::flatbuffer::{Table, Tables};
+use crate::syntax::schema;
 use crate::syntax::zip::Member;
 use crate::{Error, Result};
+
+// The schema is not published. It was read from files of SDK 2.42 to 2.51. The member `model` holds the
+// graphs, `model.params` says where their values are, and `model.params.bin` holds those.
+schema! {
+    usize;
+    /// The header of `model` and of `model.params`, by byte.
+    header_bytes {
+        MAJOR = 2: "u16",
+        ROOT = 8: "the FlatBuffer",
+    }
+    model_root {
+        GRAPHS = 0: "[Graph]",
+    }
+    graph {
+        NAME = 0: "string",
+        NODES = 1: "[Node]",
+        TENSORS = 2: "[Tensor]",
+    }
+    node {
+        NAME = 0: "string",
+        KIND = 1: "string",
+        INPUTS = 2: "[string]",
+        OUTPUTS = 3: "[string]",
+        ATTRIBUTES = 4: "[Attribute]",
+    }
+    attribute {
+        NAME = 0: "string",
+        SCALAR = 3: "Scalar",
+        TENSOR = 4: "Tensor",
+    }
+    scalar {
+        INTEGER = 1: "u64, of which the low half is read",
+    }
+    tensor {
+        NAME = 1: "string",
+        ROLE = 2: "i32",
+        DIMS = 3: "[u32]",
+        QUANTIZATION = 5: "Quantization",
+        DATA_TYPE = 6: "u32",
+    }
+    quantization {
+        ENCODING = 0: "i32: see encoding",
+        PER_TENSOR = 2: "Scale",
+        PER_AXIS = 3: "PerAxis",
+        BLOCKWISE = 5: "Blockwise",
+    }
+    scale {
+        BITS = 0: "u32",
+        SCALE = 3: "f32",
+        OFFSET = 4: "i32",
+    }
+    per_axis {
+        AXIS = 0: "i32",
+        SCALES = 1: "[Scale]",
+    }
+    blockwise {
+        AXIS = 0: "i32",
+        SCALES = 1: "[Scale], one for each channel",
+        BITS = 4: "u8",
+        MULTIPLIERS = 5: "[u8]",
+    }
+    params_root {
+        GRAPHS = 0: "[GraphParams], in the graphs' order",
+    }
+    graph_params {
+        CONSTANTS = 1: "[Data]",
+        NODES = 2: "[NodeParams], in the nodes' order",
+    }
+    node_params {
+        TENSORS = 0: "[Data], the values of the node's tensor attributes",
+    }
+    data {
+        NAME = 0: "string",
+        INLINE = 1: "[u8], in older files",
+        SPAN = 3: "Span",
+    }
+    /// A place in `model.params.bin`.
+    span {
+        START = 0: "u64",
+        LENGTH = 1: "u64",
+    }
+}
+
+/// QNN's codes for the kinds of quantization.
+mod encoding {
+    pub(super) const PER_TENSOR: u32 = 0;
+    pub(super) const PER_AXIS: u32 = 1;
+    pub(super) const PER_TENSOR_WITH_BITS: u32 = 2;
+    pub(super) const PER_AXIS_WITH_BITS: u32 = 3;
+    pub(super) const BLOCKWISE_EXPANSION: u32 = 5;
+    pub(super) const UNDEFINED: u32 = 0x7FFF_FFFF;
+}
+
+const MAGIC: [u8; 2] = [0xD5, 0x0A];
+const VERSION: u16 = 4;
+
+/// What a visit to one of a node's names costs a [`Budget`] beyond its text: about an empty string.
+const NAME_BYTES: usize = 32;
+/// What a channel costs a [`Budget`]: its scale and its offset.
+const CHANNEL_BYTES: usize = size_of::<Affine>();
 
 /// A view of a DLC's graphs.
 ///
@@ -101,6 +202,19 @@ pub enum Quantization<'a> {
     Other(u32),
 }
 
+impl Quantization<'_> {
+    /// The bytes that a caller keeps for it.
+    fn cost(&self) -> usize {
+        match self {
+            Self::PerChannel { channels, .. } => channels.0.len().saturating_mul(CHANNEL_BYTES),
+            Self::Lpbq { channels, multipliers, .. } => {
+                channels.0.len().saturating_mul(CHANNEL_BYTES).saturating_add(multipliers.len())
+            }
+            _ => 0,
+        }
+    }
+}
+
 /// The encoding of a tensor or of one channel.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -127,11 +241,11 @@ impl Iterator for Scales<'_> {
 /// The root of a member that is a FlatBuffer behind a version.
 fn root<'a>(file: &'a [u8], member: &Member<'a>) -> Result<Table<'a>> {
     let at = member.position();
-    if !member.data.starts_with(&[0xD5, 0x0A]) {
+    if !member.data.starts_with(&MAGIC) {
         return Err(Error::Malformed { at, what: "a member of the DLC has no header" });
     }
-    match read::<u16>(file, at + 2, "the DLC's version")? {
-        4 => Table::root(take(file, 0, at + member.data.len(), "a member")?, at + 8),
+    match read::<u16>(file, at + header_bytes::MAJOR, "the DLC's version")? {
+        VERSION => Table::root(take(file, 0, at + member.data.len(), "a member")?, at + header_bytes::ROOT),
         major => Err(Error::Unsupported { what: "DLC version", found: major.into() }),
     }
 }
@@ -139,16 +253,14 @@ fn root<'a>(file: &'a [u8], member: &Member<'a>) -> Result<Table<'a>> {
 impl<'a> Dlc<'a> {
     /// `None` for an archive with no graph to compile, such as a multi-SoC bundle.
     pub fn open(archive: &Archive<'a>) -> Result<Option<Self>> {
-        let Archive(members, file) = archive;
+        let Archive { members, file } = archive;
         let Some(model) = members.member("model") else { return Ok(None) };
-        let graphs = root(file, &model)?.tables(0)?;
+        let graphs = root(file, &model)?.tables(model_root::GRAPHS)?;
         let params = members.member("model.params").ok_or(Error::Invalid { what: "the DLC has no model.params" })?;
         let weights = members.member("model.params.bin").map(|member| member.data).unwrap_or_default();
-        let dlc = Self { graphs, params: root(file, &params)?.tables(0)?, weights };
-        dlc.check(
-            Budget::for_input(model.data.len().saturating_add(params.data.len())),
-            Budget::for_input(file.len()),
-        )?;
+        let dlc = Self { graphs, params: root(file, &params)?.tables(params_root::GRAPHS)?, weights };
+        let metadata_bytes = model.data.len().saturating_add(params.data.len());
+        dlc.check(Budget::for_input(metadata_bytes), Budget::for_input(file.len()))?;
         Ok(Some(dlc))
     }
 
@@ -157,7 +269,9 @@ impl<'a> Dlc<'a> {
             let graph = graph?;
             budget.spend(TABLE_BYTES + graph.name.len())?;
             at_most(graph.nodes.len(), MAX_OPERATORS, "the number of operators")?;
-            graph.nodes().try_for_each(|node| node?.check(&mut budget))?;
+            for node in graph.nodes() {
+                node?.check(&mut budget)?;
+            }
             for constant in graph.constants() {
                 let (name, data) = constant?;
                 budget.spend(TABLE_BYTES + name.len())?;
@@ -166,13 +280,7 @@ impl<'a> Dlc<'a> {
             for tensor in graph.tensors() {
                 let tensor = tensor?;
                 budget.spend(TABLE_BYTES + tensor.name.len())?;
-                budget.spend(match tensor.quantization {
-                    Quantization::PerChannel { channels, .. } => channels.0.len().saturating_mul(8),
-                    Quantization::Lpbq { channels, multipliers, .. } => {
-                        channels.0.len().saturating_mul(8).saturating_add(multipliers.len())
-                    }
-                    _ => 0,
-                })?;
+                budget.spend(tensor.quantization.cost())?;
             }
         }
         Ok(())
@@ -186,11 +294,11 @@ impl<'a> Dlc<'a> {
             let params =
                 params.next().ok_or(Error::Malformed { at: table.position(), what: "a graph has no parameters" })??;
             Ok(Graph {
-                name: table.text(0)?,
-                nodes: table.tables(1)?,
-                tensors: table.tables(2)?,
-                constants: params.tables(1)?,
-                node_params: params.tables(2)?,
+                name: table.text(graph::NAME)?,
+                nodes: table.tables(graph::NODES)?,
+                tensors: table.tables(graph::TENSORS)?,
+                constants: params.tables(graph_params::CONSTANTS)?,
+                node_params: params.tables(graph_params::NODES)?,
                 weights,
             })
         })
@@ -202,8 +310,9 @@ impl<'a> Graph<'a> {
     pub fn nodes(&self) -> impl Iterator<Item = Result<Node<'a>>> + use<'a> {
         let Self { nodes, mut node_params, weights, .. } = *self;
         nodes.map(move |table| {
-            let (table, params) = (table?, node_params.next().transpose()?);
-            Ok(Node { name: table.text(0)?, kind: table.text(1)?, table, params, weights })
+            let table = table?;
+            let params = node_params.next().transpose()?;
+            Ok(Node { name: table.text(node::NAME)?, kind: table.text(node::KIND)?, table, params, weights })
         })
     }
 
@@ -223,90 +332,116 @@ impl<'a> Graph<'a> {
 impl<'a> Node<'a> {
     fn check(&self, budget: &mut Budget) -> Result<()> {
         budget.spend(TABLE_BYTES + self.name.len() + self.kind.len())?;
-        for field in [2, 3] {
-            self.table.texts(field)?.try_for_each(|name| budget.spend(32 + name?.len()))?;
+        for field in [node::INPUTS, node::OUTPUTS] {
+            for name in self.table.texts(field)? {
+                budget.spend(NAME_BYTES + name?.len())?;
+            }
         }
-        for tables in [Some(self.table.tables(4)), self.params.map(|params| params.tables(0))].into_iter().flatten() {
-            tables?.try_for_each(|table| budget.spend(32 + table?.text(0)?.len()))?;
+        for attribute in self.table.tables(node::ATTRIBUTES)? {
+            budget.spend(NAME_BYTES + attribute?.text(attribute::NAME)?.len())?;
+        }
+        if let Some(params) = self.params {
+            for data in params.tables(node_params::TENSORS)? {
+                budget.spend(NAME_BYTES + data?.text(data::NAME)?.len())?;
+            }
         }
         Ok(())
     }
 
     /// The names of the tensors that it reads.
     pub fn inputs(&self) -> Result<impl Iterator<Item = Result<&'a str>> + use<'a>> {
-        self.table.texts(2)
+        self.table.texts(node::INPUTS)
     }
 
     /// The names of the tensors that it writes.
     pub fn outputs(&self) -> Result<impl Iterator<Item = Result<&'a str>> + use<'a>> {
-        self.table.texts(3)
+        self.table.texts(node::OUTPUTS)
     }
 
     /// The value of a parameter that is a small integer, such as the `operation` of an `Eltwise_Binary`.
     pub fn integer(&self, name: &str) -> Result<Option<u32>> {
-        let Some(attribute) = named(self.table.tables(4)?, name)? else { return Ok(None) };
-        attribute.table(3)?.map(|value| value.scalar(1)).transpose()
+        let Some(attribute) = self.attribute(name)? else { return Ok(None) };
+        let Some(value) = attribute.table(attribute::SCALAR)? else { return Ok(None) };
+        value.scalar(scalar::INTEGER).map(Some)
     }
 
     /// The stored values of a parameter that is a tensor, such as a Transpose's `perm`.
     pub fn parameter(&self, name: &str) -> Result<Option<&'a [u8]>> {
-        let (Some(attribute), Some(params)) = (named(self.table.tables(4)?, name)?, self.params) else {
-            return Ok(None);
-        };
-        let Some(tensor) = attribute.table(4)? else { return Ok(None) };
-        named(params.tables(0)?, tensor.text(1)?)?.map(|table| Ok(data(table, self.weights)?.1)).transpose()
+        let Some(attribute) = self.attribute(name)? else { return Ok(None) };
+        let Some(params) = self.params else { return Ok(None) };
+        let Some(tensor) = attribute.table(attribute::TENSOR)? else { return Ok(None) };
+        let all_data = params.tables(node_params::TENSORS)?;
+        let Some(table) = find_named(all_data, data::NAME, tensor.text(tensor::NAME)?)? else { return Ok(None) };
+        let (_, values) = data(table, self.weights)?;
+        Ok(Some(values))
+    }
+
+    fn attribute(&self, name: &str) -> Result<Option<Table<'a>>> {
+        find_named(self.table.tables(node::ATTRIBUTES)?, attribute::NAME, name)
     }
 }
 
-/// The first of `tables` whose first field is `name`.
-fn named<'a>(tables: Tables<'a>, name: &str) -> Result<Option<Table<'a>>> {
+/// The first of `tables` that has `name` in `field`.
+fn find_named<'a>(tables: Tables<'a>, field: usize, name: &str) -> Result<Option<Table<'a>>> {
     for table in tables {
-        if table?.text(0)? == name {
-            return table.map(Some);
+        let table = table?;
+        if table.text(field)? == name {
+            return Ok(Some(table));
         }
     }
     Ok(None)
 }
 
+/// A constant's name and values.
 fn data<'a>(table: Table<'a>, weights: &'a [u8]) -> Result<(&'a str, &'a [u8])> {
-    let values = match table.table(3)? {
-        Some(span) => take(weights, offset(span.scalar::<u64>(0)?), offset(span.scalar::<u64>(1)?), "a constant")?,
-        None => table.bytes(1)?,
+    let values = match table.table(data::SPAN)? {
+        Some(span) => {
+            let start = offset(span.scalar::<u64>(span::START)?);
+            let length = offset(span.scalar::<u64>(span::LENGTH)?);
+            take(weights, start, length, "a constant")?
+        }
+        None => table.bytes(data::INLINE)?,
     };
-    Ok((table.text(0)?, values))
+    Ok((table.text(data::NAME)?, values))
 }
 
 fn tensor(table: Table<'_>) -> Result<Tensor<'_>> {
-    let data_type = DataType(table.scalar(6)?);
-    Ok(Tensor {
-        name: table.text(1)?,
-        role: Role::from_code(table.scalar(2)?),
-        data_type,
-        shape: Shape::new(table.vector(3)?.iter().copied().map(u32::from_le_bytes))?,
-        quantization: table
-            .table(5)?
-            .filter(|_| data_type.is_fixed_point())
-            .map_or(Ok(Quantization::None), quantization)?,
-    })
+    let data_type = DataType(table.scalar(tensor::DATA_TYPE)?);
+    let name = table.text(tensor::NAME)?;
+    let role = Role::from_code(table.scalar(tensor::ROLE)?);
+    let shape = Shape::new(table.words(tensor::DIMS)?)?;
+    let quantization = match table.table(tensor::QUANTIZATION)? {
+        Some(table) if data_type.is_fixed_point() => quantization(table)?,
+        _ => Quantization::None,
+    };
+    Ok(Tensor { name, role, data_type, shape, quantization })
 }
 
 fn quantization(table: Table<'_>) -> Result<Quantization<'_>> {
-    Ok(match (table.scalar::<u32>(0)?, table.table(2)?, table.table(3)?, table.table(5)?) {
-        (0 | 2, Some(one), ..) => Quantization::PerTensor(scale(one)?),
-        (1 | 3, _, Some(many), _) => {
-            Quantization::PerChannel { axis: many.scalar(0)?, channels: Scales(many.tables(1)?) }
+    let code = table.scalar::<u32>(quantization::ENCODING)?;
+    let per_tensor = table.table(quantization::PER_TENSOR)?;
+    let per_axis = table.table(quantization::PER_AXIS)?;
+    let blockwise = table.table(quantization::BLOCKWISE)?;
+    Ok(match code {
+        encoding::PER_TENSOR | encoding::PER_TENSOR_WITH_BITS if let Some(table) = per_tensor => {
+            Quantization::PerTensor(scale(table)?)
         }
-        (5, .., Some(blocks)) => Quantization::Lpbq {
-            axis: blocks.scalar(0)?,
-            channels: Scales(blocks.tables(1)?),
-            multipliers: blocks.bytes(5)?,
-            bits: blocks.scalar::<u8>(4)?.into(),
+        encoding::PER_AXIS | encoding::PER_AXIS_WITH_BITS if let Some(table) = per_axis => Quantization::PerChannel {
+            axis: table.scalar(per_axis::AXIS)?,
+            channels: Scales(table.tables(per_axis::SCALES)?),
         },
-        (0x7FFF_FFFF, ..) => Quantization::None,
-        (code, ..) => Quantization::Other(code),
+        encoding::BLOCKWISE_EXPANSION if let Some(table) = blockwise => Quantization::Lpbq {
+            axis: table.scalar(blockwise::AXIS)?,
+            channels: Scales(table.tables(blockwise::SCALES)?),
+            multipliers: table.bytes(blockwise::MULTIPLIERS)?,
+            bits: table.scalar::<u8>(blockwise::BITS)?.into(),
+        },
+        encoding::UNDEFINED => Quantization::None,
+        other => Quantization::Other(other),
     })
 }
 
 fn scale(table: Table<'_>) -> Result<Scale> {
-    Ok(Scale { affine: Affine { scale: table.scalar(3)?, offset: table.scalar(4)? }, bits: table.scalar(0)? })
+    let affine = Affine { scale: table.scalar(scale::SCALE)?, offset: table.scalar(scale::OFFSET)? };
+    Ok(Scale { affine, bits: table.scalar(scale::BITS)? })
 }

@@ -3,7 +3,78 @@
 use crate::limits::{MAX_RANK, at_most};
 use crate::model::{DataType, Shape};
 use crate::syntax::protobuf::{Message, Packing};
+use crate::syntax::schema;
 use crate::{Error, Result};
+
+// The parts of `onnx.proto` that are read here.
+schema! {
+    u64;
+    model {
+        PRODUCER_NAME = 2: "string",
+        GRAPH = 7: "Graph",
+        OPSET_IMPORT = 8: "[OperatorSetId]",
+    }
+    graph {
+        NODE = 1: "[Node]",
+        NAME = 2: "string",
+        INITIALIZER = 5: "[Tensor]",
+        INPUT = 11: "[ValueInfo]",
+        OUTPUT = 12: "[ValueInfo]",
+        VALUE_INFO = 13: "[ValueInfo]",
+    }
+    node {
+        INPUT = 1: "[string]",
+        OUTPUT = 2: "[string]",
+        NAME = 3: "string",
+        OP_TYPE = 4: "string",
+        ATTRIBUTE = 5: "[Attribute]",
+    }
+    attribute {
+        NAME = 1: "string",
+        INT = 3: "int64",
+        STRING = 4: "bytes",
+        TENSOR = 5: "Tensor",
+        INTS = 8: "[int64]",
+    }
+    value_info {
+        NAME = 1: "string",
+        TYPE = 2: "ValueType",
+    }
+    value_type {
+        TENSOR_TYPE = 1: "TensorType",
+    }
+    tensor_type {
+        ELEM_TYPE = 1: "int32",
+        SHAPE = 2: "TensorShape",
+    }
+    tensor_shape {
+        DIM = 1: "[Dimension]",
+    }
+    dimension {
+        VALUE = 1: "int64",
+        PARAM = 2: "string",
+    }
+    tensor {
+        DIMS = 1: "[int64]",
+        DATA_TYPE = 2: "int32",
+        FLOAT_DATA = 4: "[float]",
+        INT32_DATA = 5: "[int32], also for narrower types",
+        INT64_DATA = 7: "[int64]",
+        NAME = 8: "string",
+        RAW_DATA = 9: "bytes",
+        DOUBLE_DATA = 10: "[double]",
+        UINT64_DATA = 11: "[uint64], also for uint32",
+        EXTERNAL_DATA = 13: "[Entry]",
+        DATA_LOCATION = 14: "enum",
+    }
+    entry {
+        KEY = 1: "string",
+        VALUE = 2: "string",
+    }
+}
+
+/// The data location of a tensor whose values are in another file.
+const EXTERNAL_LOCATION: u64 = 1;
 
 /// A view of an `.onnx` file.
 ///
@@ -97,67 +168,61 @@ impl<'a> Onnx<'a> {
     pub fn parse(file: &'a [u8]) -> Result<Self> {
         let model = Message { bytes: file, at: 0 };
         let missing = |what| Error::Truncated { at: file.len(), what };
-        let graph = model.repeated(7).next().ok_or(missing("the graph"))??;
+        let graph = model.repeated(model::GRAPH).next().ok_or(missing("the graph"))??;
         // It is written after the graph, so it shows a cut that falls between two fields.
-        model.child(8)?.ok_or(missing("the list of operator sets"))?;
-        Ok(Self { name: graph.text(2)?, producer: model.text(2)?, graph })
+        model.child(model::OPSET_IMPORT)?.ok_or(missing("the list of operator sets"))?;
+        Ok(Self { name: graph.text(graph::NAME)?, producer: model.text(model::PRODUCER_NAME)?, graph })
     }
 
     /// The operators, in the file's order.
     pub fn nodes(&self) -> impl Iterator<Item = Result<Node<'a>>> + use<'a> {
-        self.graph.repeated(1).map(|message| {
+        self.graph.repeated(graph::NODE).map(|message| {
             let message = message?;
-            Ok(Node { name: message.text(3)?, op_type: message.text(4)?, message })
+            Ok(Node { name: message.text(node::NAME)?, op_type: message.text(node::OP_TYPE)?, message })
         })
     }
 
     /// The weights and other constants.
     pub fn initializers(&self) -> impl Iterator<Item = Result<Constant<'a>>> + use<'a> {
-        self.graph.repeated(5).map(|message| Constant::parse(message?))
+        self.graph.repeated(graph::INITIALIZER).map(|message| Constant::parse(message?))
     }
 
     /// The inputs. Older models list their initializers here too.
     pub fn inputs(&self) -> impl Iterator<Item = Result<ValueInfo<'a>>> + use<'a> {
-        self.value_infos(11)
+        self.value_infos(graph::INPUT)
     }
 
     /// The outputs.
     pub fn outputs(&self) -> impl Iterator<Item = Result<ValueInfo<'a>>> + use<'a> {
-        self.value_infos(12)
+        self.value_infos(graph::OUTPUT)
     }
 
     /// The inner tensors whose types the file records.
     pub fn intermediates(&self) -> impl Iterator<Item = Result<ValueInfo<'a>>> + use<'a> {
-        self.value_infos(13)
+        self.value_infos(graph::VALUE_INFO)
     }
 
     fn value_infos(&self, field: u64) -> impl Iterator<Item = Result<ValueInfo<'a>>> + use<'a> {
-        self.graph.repeated(field).map(|message| {
-            let message = message?;
-            let tensor = message.child(2)?.unwrap_or_default().child(1)?.unwrap_or_default();
-            let shape = tensor.child(2)?;
-            at_most(shape.unwrap_or_default().repeated(1).count(), MAX_RANK, "the rank of a tensor")?;
-            Ok(ValueInfo { name: message.text(1)?, data_type: tensor.number(1)?.and_then(data_type), shape })
-        })
+        self.graph.repeated(field).map(|message| ValueInfo::parse(message?))
     }
 }
 
 impl<'a> Node<'a> {
     /// The names of the tensors that it reads; empty for an optional one that is left out.
     pub fn inputs(&self) -> impl Iterator<Item = Result<&'a str>> + use<'a> {
-        self.message.repeated(1).map(|name| name?.as_text())
+        self.message.repeated(node::INPUT).map(|name| name?.as_text())
     }
 
     /// The names of the tensors that it writes.
     pub fn outputs(&self) -> impl Iterator<Item = Result<&'a str>> + use<'a> {
-        self.message.repeated(2).map(|name| name?.as_text())
+        self.message.repeated(node::OUTPUT).map(|name| name?.as_text())
     }
 
     /// The attribute of this name.
     pub fn attribute(&self, name: &str) -> Result<Attribute<'a>> {
-        for attribute in self.message.repeated(5) {
+        for attribute in self.message.repeated(node::ATTRIBUTE) {
             let attribute = attribute?;
-            if attribute.text(1)? == name {
+            if attribute.text(attribute::NAME)? == name {
                 return Ok(Attribute(attribute));
             }
         }
@@ -168,63 +233,77 @@ impl<'a> Node<'a> {
 impl<'a> Attribute<'a> {
     /// Its value, where that is an integer.
     pub fn int(&self) -> Result<Option<i64>> {
-        Ok(self.0.number(3)?.map(u64::cast_signed))
+        Ok(self.0.number(attribute::INT)?.map(u64::cast_signed))
     }
 
     /// Its value, where that is a list of integers.
     pub fn ints(&self) -> impl Iterator<Item = Result<i64>> + use<'a> {
-        self.0.numbers(8, Packing::Varint).map(|number| number.map(u64::cast_signed))
+        self.0.numbers(attribute::INTS, Packing::Varint).map(|number| number.map(u64::cast_signed))
     }
 
     /// Its value, where that is a string, which need not be text.
     pub fn bytes(&self) -> Result<&'a [u8]> {
-        Ok(self.0.child(4)?.unwrap_or_default().bytes)
+        Ok(self.0.child(attribute::STRING)?.unwrap_or_default().bytes)
     }
 
     /// Its value, where that is a name or a path.
     pub fn text(&self) -> Result<&'a str> {
-        self.0.text(4)
+        self.0.text(attribute::STRING)
     }
 
     /// Its value, where that is a tensor.
     pub fn constant(&self) -> Result<Option<Constant<'a>>> {
-        self.0.child(5)?.map(Constant::parse).transpose()
+        self.0.child(attribute::TENSOR)?.map(Constant::parse).transpose()
     }
 }
 
 impl<'a> ValueInfo<'a> {
+    fn parse(message: Message<'a>) -> Result<Self> {
+        let value_type = message.child(value_info::TYPE)?.unwrap_or_default();
+        let tensor_type = value_type.child(value_type::TENSOR_TYPE)?.unwrap_or_default();
+        let shape = tensor_type.child(tensor_type::SHAPE)?;
+        let rank = shape.unwrap_or_default().repeated(tensor_shape::DIM).count();
+        at_most(rank, MAX_RANK, "the rank of a tensor")?;
+        let name = message.text(value_info::NAME)?;
+        Ok(Self { name, data_type: tensor_type.number(tensor_type::ELEM_TYPE)?.and_then(data_type), shape })
+    }
+
     /// `None` where even the rank is unknown.
     pub fn dims(&self) -> Option<impl Iterator<Item = Result<Dim<'a>>> + use<'a>> {
-        Some(self.shape?.repeated(1).map(|dim| {
+        Some(self.shape?.repeated(tensor_shape::DIM).map(|dim| {
             let dim = dim?;
-            let fixed = dim.number(1)?.and_then(|size| u32::try_from(size).ok());
-            Ok(fixed.map_or(Dim::Symbolic(dim.text(2)?), Dim::Fixed))
+            let fixed = dim.number(dimension::VALUE)?.and_then(|size| u32::try_from(size).ok());
+            let name = dim.text(dimension::PARAM)?;
+            Ok(fixed.map_or(Dim::Symbolic(name), Dim::Fixed))
         }))
     }
 }
 
 impl<'a> Constant<'a> {
     fn parse(message: Message<'a>) -> Result<Self> {
-        let mut fault = Ok(());
         let too_large = Error::TooLarge { what: "a dimension", limit: u32::MAX as usize };
-        let dims = message.numbers(1, Packing::Varint).map(|dim| u32::try_from(dim?).map_err(|_| too_large));
-        let shape = Shape::new(dims.map_while(|dim| dim.map_err(|error| fault = Err(error)).ok()))?;
-        fault?;
-        Ok(Self { name: message.text(8)?, data_type: message.number(2)?.and_then(data_type), shape, message })
+        let mut shape = Shape::default();
+        for dim in message.numbers(tensor::DIMS, Packing::Varint) {
+            shape.push(u32::try_from(dim?).map_err(|_| too_large)?)?;
+        }
+        let name = message.text(tensor::NAME)?;
+        Ok(Self { name, data_type: message.number(tensor::DATA_TYPE)?.and_then(data_type), shape, message })
     }
 
     /// Where its values are.
     pub fn values(&self) -> Result<Values<'a>> {
-        if self.message.number(14)? != Some(1) {
-            return Ok(self.message.child(9)?.map_or(Values::Listed, |raw| Values::Raw(raw.bytes)));
+        if self.message.number(tensor::DATA_LOCATION)? != Some(EXTERNAL_LOCATION) {
+            return Ok(self.message.child(tensor::RAW_DATA)?.map_or(Values::Listed, |raw| Values::Raw(raw.bytes)));
         }
-        let (mut location, mut offset, mut length) = ("", 0, None);
-        for entry in self.message.repeated(13) {
+        let mut location = "";
+        let mut offset = 0;
+        let mut length = None;
+        for entry in self.message.repeated(tensor::EXTERNAL_DATA) {
             let entry = entry?;
-            let value = entry.text(2)?;
+            let value = entry.text(entry::VALUE)?;
             let number =
                 || value.parse().map_err(|_| Error::Malformed { at: entry.at, what: "an offset is not a number" });
-            match entry.text(1)? {
+            match entry.text(entry::KEY)? {
                 "location" => location = value,
                 "offset" => offset = number()?,
                 "length" => length = Some(number()?),
@@ -237,11 +316,11 @@ impl<'a> Constant<'a> {
     /// The bits of each value that is stored as a number of its own, in the low end of a word.
     pub fn listed(&self) -> impl Iterator<Item = Result<u64>> + use<'a> {
         let (field, packing) = match self.data_type {
-            Some(DataType::F32) => (4, Packing::Fixed(4)),
-            Some(DataType::F64) => (10, Packing::Fixed(8)),
-            Some(DataType::I64) => (7, Packing::Varint),
-            Some(DataType::U32 | DataType::U64) => (11, Packing::Varint),
-            _ => (5, Packing::Varint),
+            Some(DataType::F32) => (tensor::FLOAT_DATA, Packing::Fixed(4)),
+            Some(DataType::F64) => (tensor::DOUBLE_DATA, Packing::Fixed(8)),
+            Some(DataType::I64) => (tensor::INT64_DATA, Packing::Varint),
+            Some(DataType::U32 | DataType::U64) => (tensor::UINT64_DATA, Packing::Varint),
+            _ => (tensor::INT32_DATA, Packing::Varint),
         };
         self.message.numbers(field, packing)
     }

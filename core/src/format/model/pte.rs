@@ -8,7 +8,100 @@ use crate::limits::{Budget, MAX_OPERATORS, at_most};
 use crate::model::{DataType, Shape};
 use crate::syntax::bytes::{offset, read, take};
 use crate::syntax::flatbuffer::Table;
+use crate::syntax::schema;
 use crate::{Error, Result};
+
+// The parts of ExecuTorch's `program.fbs` that are read here.
+schema! {
+    usize;
+    /// The start of the file, by byte. The extended header is there only if there are segments.
+    header_bytes {
+        IDENTIFIER = 4: "ET12",
+        EXTENDED_IDENTIFIER = 8: "eh00",
+        PROGRAM_BYTES = 16: "u64",
+        SEGMENT_BASE = 24: "u64",
+    }
+    program {
+        PLANS = 1: "[Plan], one for each method",
+        INLINE_DATA = 3: "[InlineData]",
+        SEGMENTS = 4: "[Segment]",
+    }
+    inline_data {
+        BYTES = 0: "[u8]",
+    }
+    segment {
+        START = 0: "u64, from the segment base",
+        LENGTH = 1: "u64",
+    }
+    plan {
+        NAME = 0: "string",
+        VALUES = 2: "[Value]",
+        INPUTS = 3: "[i32], indices of values",
+        OUTPUTS = 4: "[i32], indices of values",
+        CHAINS = 5: "[Chain]",
+        OPERATORS = 6: "[Operator]",
+        DELEGATES = 7: "[Delegate]",
+        BUFFER_SIZES = 8: "[i64], of which the first is unused",
+    }
+    value {
+        TAG = 0: "u8",
+        BODY = 1: "union",
+    }
+    int {
+        VALUE = 0: "i64",
+    }
+    tensor {
+        SCALAR_TYPE = 0: "i8",
+        SIZES = 2: "[i32]",
+        DYNAMISM = 8: "i8, 0 for a static shape",
+    }
+    chain {
+        INSTRUCTIONS = 2: "[Instruction]",
+    }
+    instruction {
+        TAG = 0: "u8",
+        BODY = 1: "union",
+    }
+    /// A kernel call or a delegate call.
+    call {
+        CALLEE = 0: "i32, the index of an operator or of a delegate",
+    }
+    operator {
+        NAME = 0: "string",
+        OVERLOAD = 1: "string",
+    }
+    delegate {
+        BACKEND = 0: "string",
+        DATA = 1: "DataReference",
+        COMPILE_SPECS = 2: "[CompileSpec]",
+    }
+    data_reference {
+        LOCATION = 0: "i8: inline, or else in a segment",
+        INDEX = 1: "u32",
+    }
+    compile_spec {
+        KEY = 0: "string",
+        VALUE = 1: "[u8]",
+    }
+    /// The header that the QNN backend puts before its payload, by byte.
+    wrapper_bytes {
+        BODY_BYTES = 12: "u64",
+    }
+    /// The FlatBuffer that release 0.5 used instead.
+    old_wrapper {
+        BODY = 1: "[u8]",
+    }
+}
+
+const INT_TAG: u8 = 2;
+const TENSOR_TAG: u8 = 5;
+const KERNEL_CALL_TAG: u8 = 1;
+const DELEGATE_CALL_TAG: u8 = 2;
+const INLINE_LOCATION: u8 = 0;
+const WRAPPER_MAGIC: [u8; 4] = 0x5678_ABCDu32.to_le_bytes();
+
+/// QNN's delegate has one spec. The cap keeps a long list from being searched for each call.
+const MOST_COMPILE_SPECS: usize = 16;
 
 /// A view of a `.pte` file.
 ///
@@ -91,53 +184,65 @@ pub enum Instruction<'a> {
 impl<'a> Program<'a> {
     /// Checks every method, and that the file holds all of its segments.
     pub fn parse(file: &'a [u8]) -> Result<Self> {
-        if take(file, 4, 4, "the header")? != b"ET12" {
-            return Err(Error::Malformed { at: 4, what: "this is not an ExecuTorch program" });
+        if take(file, header_bytes::IDENTIFIER, 4, "the header")? != b"ET12" {
+            return Err(Error::Malformed { at: header_bytes::IDENTIFIER, what: "this is not an ExecuTorch program" });
         }
         let size = |at| read::<u64>(file, at, "the header").map(offset);
-        let (program_bytes, segment_base) =
-            if take(file, 8, 4, "the header")? == b"eh00" { (size(16)?, size(24)?) } else { (file.len(), 0) };
-        let program = Self { file, root: Table::root(take(file, 0, program_bytes, "the program")?, 0)?, segment_base };
-        program.root.tables(4)?.try_for_each(|segment| program.segment(segment?).map(drop))?;
+        let mut program_bytes = file.len();
+        let mut segment_base = 0;
+        if take(file, header_bytes::EXTENDED_IDENTIFIER, 4, "the header")? == b"eh00" {
+            program_bytes = size(header_bytes::PROGRAM_BYTES)?;
+            segment_base = size(header_bytes::SEGMENT_BASE)?;
+        }
+        let root = Table::root(take(file, 0, program_bytes, "the program")?, 0)?;
+        let program = Self { file, root, segment_base };
+        for segment in root.tables(program::SEGMENTS)? {
+            program.segment(segment?)?;
+        }
         let mut budget = Budget::for_input(program_bytes);
-        program.methods()?.try_for_each(|method| method?.check(&mut budget))?;
+        for method in program.methods()? {
+            method?.check(&mut budget)?;
+        }
         Ok(program)
     }
 
     /// The methods, in the file's order.
     pub fn methods(&self) -> Result<impl Iterator<Item = Result<Method<'a>>> + use<'a>> {
         let program = *self;
-        Ok(self
-            .root
-            .tables(1)?
-            .map(move |plan| plan.and_then(|plan| Ok(Method { name: plan.text(0)?, program, plan }))))
+        let plans = self.root.tables(program::PLANS)?;
+        Ok(plans.map(move |plan| {
+            let plan = plan?;
+            Ok(Method { name: plan.text(plan::NAME)?, program, plan })
+        }))
     }
 
     fn segment(&self, segment: Table<'a>) -> Result<&'a [u8]> {
-        match offset(segment.scalar::<u64>(1)?) {
-            0 => Ok(&[]),
-            len => {
-                take(self.file, self.segment_base.saturating_add(offset(segment.scalar::<u64>(0)?)), len, "a segment")
-            }
+        let length = offset(segment.scalar::<u64>(segment::LENGTH)?);
+        if length == 0 {
+            return Ok(&[]);
         }
+        let start = self.segment_base.saturating_add(offset(segment.scalar::<u64>(segment::START)?));
+        take(self.file, start, length, "a segment")
     }
 
     fn delegate(&self, delegate: Table<'a>) -> Result<Instruction<'a>> {
-        let backend = delegate.text(0)?;
+        let backend = delegate.text(delegate::BACKEND)?;
         if backend != "QnnBackend" {
             return Ok(Instruction::Delegate { backend });
         }
-        let data = delegate.required(1, "a delegate has no data")?;
-        let wrapped = match data.scalar::<u8>(0)? {
-            0 => self.root.item(3, data.scalar(1)?)?.bytes(0)?,
-            _ => self.segment(self.root.item(4, data.scalar(1)?)?)?,
+        let data = delegate.required(delegate::DATA, "a delegate has no data")?;
+        let location = data.scalar::<u8>(data_reference::LOCATION)?;
+        let index = data.scalar(data_reference::INDEX)?;
+        let wrapped = if location == INLINE_LOCATION {
+            self.root.item(program::INLINE_DATA, index)?.bytes(inline_data::BYTES)?
+        } else {
+            self.segment(self.root.item(program::SEGMENTS, index)?)?
         };
         let mut compile_spec = None;
-        // QNN's delegate has one spec; the cap keeps a long list from being searched for each call.
-        for spec in delegate.tables(2)?.take(16) {
+        for spec in delegate.tables(delegate::COMPILE_SPECS)?.take(MOST_COMPILE_SPECS) {
             let spec = spec?;
-            if spec.bytes(0)? == b"qnn_compile_spec" {
-                compile_spec = Some(Settings::parse(spec.bytes(1)?)?);
+            if spec.bytes(compile_spec::KEY)? == b"qnn_compile_spec" {
+                compile_spec = Some(Settings::parse(spec.bytes(compile_spec::VALUE)?)?);
             }
         }
         Ok(Instruction::Qnn { payload: unwrapped(wrapped, data.position())?, compile_spec })
@@ -147,13 +252,14 @@ impl<'a> Program<'a> {
 /// Takes off the wrapper that ExecuTorch puts around what QNN wrote.
 fn unwrapped(payload: &[u8], at: usize) -> Result<&[u8]> {
     let is_bare = |bytes: &&[u8]| ContextBinary::recognises(bytes) || Archive::recognises(bytes);
-    let body = if payload.starts_with(&[0xCD, 0xAB, 0x78, 0x56]) {
+    let body = if payload.starts_with(&WRAPPER_MAGIC) {
         // The header is padded in some releases and not in others, so count from the end.
-        let len = offset(read::<u64>(payload, 12, "a payload's header")?);
+        let len = offset(read::<u64>(payload, wrapper_bytes::BODY_BYTES, "a payload's header")?);
         payload.len().checked_sub(len).and_then(|start| payload.get(start..))
+    } else if is_bare(&payload) {
+        Some(payload)
     } else {
-        // Release 0.5 wraps it in a FlatBuffer.
-        Some(payload).filter(is_bare).or_else(|| Table::root(payload, 0).and_then(|table| table.bytes(1)).ok())
+        Table::root(payload, 0).and_then(|wrapper| wrapper.bytes(old_wrapper::BODY)).ok()
     };
     body.filter(is_bare).ok_or(Error::Malformed { at, what: "a QNN delegate holds neither a context binary nor a DLC" })
 }
@@ -161,70 +267,90 @@ fn unwrapped(payload: &[u8], at: usize) -> Result<&[u8]> {
 impl<'a> Method<'a> {
     fn check(&self, budget: &mut Budget) -> Result<()> {
         budget.spend(TABLE_BYTES + self.name.len())?;
-        budget.spend(self.plan.vector::<8>(8)?.len())?;
-        for field in [3, 4] {
-            self.values(field)?.try_for_each(|value| value.and_then(|_| budget.spend(TABLE_BYTES)))?;
+        budget.spend(self.plan.vector::<8>(plan::BUFFER_SIZES)?.len())?;
+        for field in [plan::INPUTS, plan::OUTPUTS] {
+            for value in self.values(field)? {
+                value?;
+                budget.spend(TABLE_BYTES)?;
+            }
         }
         for (count, instruction) in self.instructions()?.enumerate() {
             at_most(count + 1, MAX_OPERATORS, "the number of operators")?;
-            budget.spend(
-                TABLE_BYTES
-                    + match instruction? {
-                        Instruction::Kernel { name, overload } => name.len() + overload.len(),
-                        Instruction::Delegate { backend } => backend.len(),
-                        _ => 0,
-                    },
-            )?;
+            let text_bytes = match instruction? {
+                Instruction::Kernel { name, overload } => name.len() + overload.len(),
+                Instruction::Delegate { backend } => backend.len(),
+                _ => 0,
+            };
+            budget.spend(TABLE_BYTES + text_bytes)?;
         }
         Ok(())
     }
 
     /// The arguments, in the order of the call.
     pub fn inputs(&self) -> Result<impl Iterator<Item = Result<Value>> + use<'a>> {
-        self.values(3)
+        self.values(plan::INPUTS)
     }
 
     /// The results, in order.
     pub fn outputs(&self) -> Result<impl Iterator<Item = Result<Value>> + use<'a>> {
-        self.values(4)
+        self.values(plan::OUTPUTS)
     }
 
     fn values(&self, field: usize) -> Result<impl Iterator<Item = Result<Value>> + use<'a>> {
         let plan = self.plan;
-        Ok(plan.vector(field)?.iter().map(move |&index| value(plan.item(2, u32::from_le_bytes(index))?)))
+        let indices = plan.words(field)?;
+        Ok(indices.map(move |index| value(plan.item(plan::VALUES, index)?)))
     }
 
     /// The memory that ExecuTorch plans for the tensors between instructions.
     pub fn planned_bytes(&self) -> Result<u64> {
-        Ok(self.plan.vector(8)?.iter().skip(1).copied().map(u64::from_le_bytes).fold(0, u64::saturating_add))
+        let mut total = 0u64;
+        for &size in self.plan.vector(plan::BUFFER_SIZES)?.iter().skip(1) {
+            total = total.saturating_add(u64::from_le_bytes(size));
+        }
+        Ok(total)
     }
 
     /// The instructions. A profile names each by its place in this list.
     pub fn instructions(&self) -> Result<impl Iterator<Item = Result<Instruction<'a>>> + use<'a>> {
         let method = *self;
-        let chain = self.plan.tables(5)?.next().transpose()?;
-        let instructions = chain.map(|chain| chain.tables(2)).transpose()?;
+        let instructions = match self.plan.tables(plan::CHAINS)?.next() {
+            Some(chain) => Some(chain?.tables(chain::INSTRUCTIONS)?),
+            None => None,
+        };
         Ok(instructions.into_iter().flatten().map(move |table| method.instruction(table?)))
     }
 
     fn instruction(&self, table: Table<'a>) -> Result<Instruction<'a>> {
-        let callee = |field| self.plan.item(field, table.required(1, "an instruction is empty")?.scalar(0)?);
-        match table.scalar::<u8>(0)? {
-            1 => callee(6)
-                .and_then(|kernel| Ok(Instruction::Kernel { name: kernel.text(0)?, overload: kernel.text(1)? })),
-            2 => self.program.delegate(callee(7)?),
+        match table.scalar::<u8>(instruction::TAG)? {
+            KERNEL_CALL_TAG => {
+                let kernel = self.callee(table, plan::OPERATORS)?;
+                Ok(Instruction::Kernel {
+                    name: kernel.text(operator::NAME)?,
+                    overload: kernel.text(operator::OVERLOAD)?,
+                })
+            }
+            DELEGATE_CALL_TAG => self.program.delegate(self.callee(table, plan::DELEGATES)?),
             _ => Ok(Instruction::Other),
         }
+    }
+
+    /// What an instruction calls, from one of the plan's lists.
+    fn callee(&self, instruction: Table<'a>, list: usize) -> Result<Table<'a>> {
+        let call = instruction.required(instruction::BODY, "an instruction is empty")?;
+        self.plan.item(list, call.scalar(call::CALLEE)?)
     }
 }
 
 fn value(table: Table<'_>) -> Result<Value> {
-    Ok(match (table.scalar::<u8>(0)?, table.table(1)?) {
-        (2, Some(int)) => Value::Int(int.scalar(0)?),
-        (5, Some(tensor)) => Value::Tensor {
-            data_type: data_type(tensor.scalar(0)?),
-            shape: Shape::new(tensor.vector(2)?.iter().copied().map(u32::from_le_bytes))?,
-            is_dynamic: tensor.scalar::<u8>(8)? != 0,
+    let tag = table.scalar::<u8>(value::TAG)?;
+    let Some(body) = table.table(value::BODY)? else { return Ok(Value::Other) };
+    Ok(match tag {
+        INT_TAG => Value::Int(body.scalar(int::VALUE)?),
+        TENSOR_TAG => Value::Tensor {
+            data_type: data_type(body.scalar(tensor::SCALAR_TYPE)?),
+            shape: Shape::new(body.words(tensor::SIZES)?)?,
+            is_dynamic: body.scalar::<u8>(tensor::DYNAMISM)? != 0,
         },
         _ => Value::Other,
     })

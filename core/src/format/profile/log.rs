@@ -5,7 +5,34 @@ use crate::limits::{Budget, MAX_NESTING};
 use crate::model::{Batch, Event, EventKind, EventSink, Phase, Unit, Value};
 use crate::syntax::bytes::{self, offset};
 use crate::syntax::flatbuffer::{Table, Tables};
+use crate::syntax::schema;
 use crate::{Error, Result};
+
+// The schema is not published. It was read from logs, and agrees with what `qnn-profile-viewer` prints.
+schema! {
+    usize;
+    root {
+        MESSAGES = 1: "[Message]",
+    }
+    message {
+        KIND = 1: "u8: see phase()",
+        CALL = 2: "Call",
+        EVENTS = 4: "[Event]",
+        GRAPH = 5: "string, absent in old logs",
+    }
+    /// The caller's own clock, in microseconds.
+    call {
+        START = 0: "u64",
+        STOP = 1: "u64",
+    }
+    event {
+        LABEL = 0: "string",
+        KIND = 1: "u32",
+        VALUE = 2: "u64",
+        UNIT = 3: "u32",
+        CHILDREN = 4: "[Event]",
+    }
+}
 
 const LENGTH_BYTES: usize = 4;
 /// The least that a table and the offset to it take up.
@@ -65,11 +92,8 @@ fn cut(chunk_at: usize) -> Result<Ending> {
 }
 
 fn read_chunk(chunk: &[u8], start: usize, sink: &mut impl EventSink) -> Result<()> {
-    let mut budget = Budget::for_input(chunk.len());
-    let messages = Table::root(chunk, 0).and_then(|root| root.tables(1));
-    let read = messages.and_then(|mut all| all.try_for_each(|message| read_message(&message?, &mut budget, sink)));
     // The chunk is whole, so an offset that leaves it is damage and not a cut.
-    read.map_err(|error| match error {
+    read_messages(chunk, sink).map_err(|error| match error {
         Error::Truncated { at, .. } => {
             Error::Malformed { at: start.saturating_add(at), what: "an offset leaves its chunk" }
         }
@@ -78,8 +102,17 @@ fn read_chunk(chunk: &[u8], start: usize, sink: &mut impl EventSink) -> Result<(
     })
 }
 
-fn read_message(message: &Table<'_>, budget: &mut Budget, sink: &mut impl EventSink) -> Result<()> {
-    let phase = match message.scalar::<u8>(1)? {
+fn read_messages(chunk: &[u8], sink: &mut impl EventSink) -> Result<()> {
+    let mut budget = Budget::for_input(chunk.len());
+    for message in Table::root(chunk, 0)?.tables(root::MESSAGES)? {
+        read_message(&message?, &mut budget, sink)?;
+    }
+    Ok(())
+}
+
+/// From a message's kind.
+fn phase(kind: u8) -> Phase {
+    match kind {
         1 => Phase::Execute,
         2 => Phase::Finalize,
         4 => Phase::Load,
@@ -88,16 +121,21 @@ fn read_message(message: &Table<'_>, budget: &mut Budget, sink: &mut impl EventS
         7 => Phase::Compose,
         8 => Phase::Throughput,
         _ => Phase::Other,
-    };
-    let graph = message.text(5)?;
+    }
+}
+
+fn read_message(message: &Table<'_>, budget: &mut Budget, sink: &mut impl EventSink) -> Result<()> {
+    let phase = phase(message.scalar(message::KIND)?);
+    let graph = message.text(message::GRAPH)?;
     budget.spend(TABLE_BYTES + graph.len())?;
-    if let Some(span) = message.table(2)? {
-        let (start, stop) = (span.scalar::<u64>(0)?, span.scalar::<u64>(1)?);
-        if let Some(time) = stop.checked_sub(start).filter(|_| stop > 0) {
-            sink.event(&Event { start: Some(start), ..Event::call(time) })?;
+    if let Some(call) = message.table(message::CALL)? {
+        let start = call.scalar::<u64>(call::START)?;
+        let stop = call.scalar::<u64>(call::STOP)?;
+        if stop > 0 && stop >= start {
+            sink.event(&Event { start: Some(start), ..Event::call(stop - start) })?;
         }
     }
-    read_events(message.tables(4)?, budget, sink)?;
+    read_events(message.tables(message::EVENTS)?, budget, sink)?;
     sink.end(&Batch::new(phase, Some(graph).filter(|name| !name.is_empty())))
 }
 
@@ -115,7 +153,7 @@ fn read_events(roots: Tables<'_>, budget: &mut Budget, sink: &mut impl EventSink
         let event = Event { depth, ..event(&table)? };
         budget.spend(TABLE_BYTES + event.label.len())?;
         sink.event(&event)?;
-        let children = table.tables(4)?;
+        let children = table.tables(event::CHILDREN)?;
         if children.len() > 0 {
             depth += 1;
             *levels.get_mut(usize::from(depth)).ok_or(too_deep)? = children;
@@ -125,15 +163,19 @@ fn read_events(roots: Tables<'_>, budget: &mut Budget, sink: &mut impl EventSink
 }
 
 fn event<'a>(table: &Table<'a>) -> Result<Event<'a>> {
+    /// By the bits of the value: 1 is HVX, 2 is HMX and 4 is DMA.
     const RESOURCES: [&str; 8] = ["", "HVX", "HMX", "HVX, HMX", "DMA", "HVX, DMA", "HMX, DMA", "HVX, HMX, DMA"];
-    let (label, kind, number) = (table.text(0)?, EventKind(table.scalar(1)?), table.scalar::<u64>(2)?);
-    let (label, value) = match kind {
-        EventKind::RESOURCES => {
-            (label, RESOURCES.get(offset(number)).map_or(Value::Integer(number), |r| Value::Text(r)))
+    let mut label = table.text(event::LABEL)?;
+    let kind = EventKind(table.scalar(event::KIND)?);
+    let number = table.scalar::<u64>(event::VALUE)?;
+    let value = match kind {
+        EventKind::RESOURCES if let Some(units) = RESOURCES.get(offset(number)) => Value::Text(units),
+        // The label names an operator that ran meanwhile. The number is its id, and no measurement.
+        EventKind::OVERLAPPING_OPERATOR | EventKind::OPERATOR_OVERLAPPING_WAIT => {
+            label = label.trim_ascii_end();
+            Value::Text("")
         }
-        // These name an operator that ran meanwhile; their number is its id.
-        EventKind(5005 | 5006) => (label.trim_ascii_end(), Value::Text("")),
-        _ => (label, Value::Integer(number)),
+        _ => Value::Integer(number),
     };
-    Ok(Event::new(label, kind, value, Unit::from_code(table.scalar(3)?)))
+    Ok(Event::new(label, kind, value, Unit::from_code(table.scalar(event::UNIT)?)))
 }

@@ -1,8 +1,21 @@
-use super::{EtDump, TABLE_BYTES, index, is_inference};
+use super::{EtDump, TABLE_BYTES, event, index, is_inference, run};
 use crate::Result;
 use crate::limits::Budget;
 use crate::model::{Batch, Clock, Event, EventKind, EventSink, Phase, Unit, Value};
 use crate::syntax::flatbuffer::{Table, Tables};
+use crate::syntax::schema;
+
+schema! {
+    usize;
+    profile {
+        NAME = 0: "string",
+        INSTRUCTION = 2: "i32, -1 by default",
+        DELEGATE_ID = 3: "i32, -1 by default",
+        DELEGATE_LABEL = 4: "string",
+        START = 6: "u64",
+        END = 7: "u64",
+    }
+}
 
 const DELEGATE_CALL: &str = "DELEGATE_CALL";
 const OPERATOR_CALL: &str = "OPERATOR_CALL";
@@ -16,8 +29,8 @@ impl EtDump<'_> {
         let mut budget = Budget::for_input(self.len);
         for run in self.runs {
             let run = run?;
-            budget.spend(TABLE_BYTES + run.text(0)?.len())?;
-            let events = run.tables(3)?;
+            budget.spend(TABLE_BYTES + run.text(run::NAME)?.len())?;
+            let events = run.tables(run::EVENTS)?;
             if !is_inference(&run)? {
                 read_method(events, Batch::new(Phase::Load, None), &mut budget, sink)?;
             } else if let Some(batch) = read_partitions(events, &mut budget, sink)? {
@@ -51,7 +64,11 @@ fn read_partitions(
     sink: &mut impl EventSink,
 ) -> Result<Option<Batch<'static>>> {
     let batch = |partition| Batch { partition, ..Batch::new(Phase::Execute, None) };
-    let (mut open, mut has_returned, mut partitions, mut has_kernels) = (None, false, 0usize, false);
+    // The instruction whose batch is open. An event may name none, which makes a batch as well.
+    let mut open: Option<Option<u32>> = None;
+    let mut has_returned = false;
+    let mut partitions = 0usize;
+    let mut has_kernels = false;
     for table in events {
         let Some(Entry { event, instruction, level }) = entry(&table?, budget)? else { continue };
         match level {
@@ -60,20 +77,29 @@ fn read_partitions(
             Level::Method => {}
             Level::Partition => {
                 if has_returned || open != Some(instruction) {
-                    open.map_or(Ok(()), |partition| sink.end(&batch(partition)))?;
-                    (open, partitions) = (Some(instruction), partitions + 1);
+                    if let Some(partition) = open {
+                        sink.end(&batch(partition))?;
+                    }
+                    open = Some(instruction);
+                    partitions += 1;
                 }
                 has_returned = event.clock == Clock::Caller;
                 sink.event(&event)?;
             }
         }
     }
-    open.map_or(Ok(()), |partition| sink.end(&batch(partition)))?;
-    Ok((partitions != 1 || has_kernels).then_some(Batch { spans_partitions: partitions > 0, ..batch(None) }))
+    if let Some(partition) = open {
+        sink.end(&batch(partition))?;
+    }
+    if partitions == 1 && !has_kernels {
+        return Ok(None);
+    }
+    Ok(Some(Batch { spans_partitions: partitions > 0, ..batch(None) }))
 }
 
 fn read_method(events: Tables<'_>, batch: Batch<'_>, budget: &mut Budget, sink: &mut impl EventSink) -> Result<()> {
-    let (mut follows_its_kernel, mut is_empty) = (false, true);
+    let mut follows_its_kernel = false;
+    let mut is_empty = true;
     for table in events {
         let Some(Entry { event, instruction, level }) = entry(&table?, budget)? else { continue };
         match level {
@@ -83,7 +109,8 @@ fn read_method(events: Tables<'_>, batch: Batch<'_>, budget: &mut Budget, sink: 
             _ if follows_its_kernel && event.label == OPERATOR_CALL => sink.event(&Event { depth: 2, ..event })?,
             _ => sink.event(&Event { kind: EventKind::OPERATOR, depth: 1, id: instruction, ..event })?,
         }
-        (follows_its_kernel, is_empty) = (event.label.starts_with(KERNEL_PREFIX), false);
+        follows_its_kernel = event.label.starts_with(KERNEL_PREFIX);
+        is_empty = false;
     }
     if is_empty { Ok(()) } else { sink.end(&batch) }
 }
@@ -91,10 +118,13 @@ fn read_method(events: Tables<'_>, batch: Batch<'_>, budget: &mut Budget, sink: 
 #[inline]
 fn entry<'a>(table: &Table<'a>, budget: &mut Budget) -> Result<Option<Entry<'a>>> {
     budget.spend(TABLE_BYTES)?;
-    let Some(profile) = table.table(0)? else { return Ok(None) };
-    let (name, delegates_label, id) = (profile.text(0)?, profile.text(4)?, index(&profile, 3)?);
+    let Some(profile) = table.table(event::PROFILE)? else { return Ok(None) };
+    let name = profile.text(profile::NAME)?;
+    let delegates_label = profile.text(profile::DELEGATE_LABEL)?;
+    let id = index(&profile, profile::DELEGATE_ID)?;
     budget.spend(name.len() + delegates_label.len())?;
-    let (start, end) = (profile.scalar::<u64>(6)?, profile.scalar::<u64>(7)?);
+    let start = profile.scalar::<u64>(profile::START)?;
+    let end = profile.scalar::<u64>(profile::END)?;
     let timed = |label, kind| Event {
         start: Some(start),
         ..Event::new(label, kind, Value::Integer(end.saturating_sub(start)), Unit::Nanoseconds)
@@ -111,7 +141,7 @@ fn entry<'a>(table: &Table<'a>, budget: &mut Budget) -> Result<Option<Entry<'a>>
     } else {
         (Event { depth: 1, id, ..timed(delegates_label, EventKind::OPERATOR) }, Level::Partition)
     };
-    Ok(Some(Entry { event, instruction: index(&profile, 2)?, level }))
+    Ok(Some(Entry { event, instruction: index(&profile, profile::INSTRUCTION)?, level }))
 }
 
 /// QNN's delegate stores the value as the end time, and the unit as the label's suffix.
@@ -128,8 +158,7 @@ fn qnn_event(label: &str, value: u64) -> Event<'_> {
     // The backend's own labels for cycles already end in the unit.
     let label = if unit == Unit::Cycles { label } else { stem };
     let operator = Event { depth: 1, ..Event::new(label, EventKind::OPERATOR, Value::Integer(value), unit) };
-    match operator.operator() {
-        Some((_, Some(_))) => operator,
-        _ => Event { depth: 0, kind: EventKind::from_label(label), ..operator },
-    }
+    // Only an operator's label has a number in it.
+    let is_operator = operator.operator().is_some_and(|(_, number)| number.is_some());
+    if is_operator { operator } else { Event { depth: 0, kind: EventKind::from_label(label), ..operator } }
 }

@@ -6,7 +6,29 @@ mod tensors;
 pub use self::tensors::DumpedTensor;
 use crate::syntax::bytes::{offset, read, take};
 use crate::syntax::flatbuffer::{Table, Tables};
+use crate::syntax::schema;
 use crate::{Error, Result};
+
+// The parts of ExecuTorch's `etdump_schema_flatcc.fbs` that both readers use. Each has its own tables.
+schema! {
+    usize;
+    root {
+        RUNS = 1: "[Run]",
+    }
+    run {
+        NAME = 0: "string",
+        EVENTS = 3: "[Event]",
+    }
+    /// It has one of its fields.
+    event {
+        PROFILE = 0: "Profile",
+        DEBUG = 2: "Debug",
+    }
+}
+
+/// A FlatBuffer's identifier follows the offset of its root.
+const IDENTIFIER_AT: usize = 4;
+const SIZE_PREFIX_BYTES: usize = 4;
 
 /// The least that a table and the offset to it take up.
 const TABLE_BYTES: usize = 8;
@@ -34,15 +56,18 @@ impl<'a> EtDump<'a> {
     /// Takes it with the size prefix that the runtime writes, or without, as Python's serializer does.
     pub fn parse(file: &'a [u8]) -> Result<Self> {
         let is_marked = |at| take(file, at, 4, "the identifier").map(|mark| mark == b"ED00");
-        let root = if is_marked(4)? {
+        let root = if is_marked(IDENTIFIER_AT)? {
             Table::root(file, 0)?
-        } else if is_marked(8)? {
-            let len = offset(read::<u32>(file, 0, "the size")?).saturating_add(4);
-            Table::root(take(file, 0, len, "the ETDump")?, 4)?
+        } else if is_marked(SIZE_PREFIX_BYTES + IDENTIFIER_AT)? {
+            let len = offset(read::<u32>(file, 0, "the size")?).saturating_add(SIZE_PREFIX_BYTES);
+            Table::root(take(file, 0, len, "the ETDump")?, SIZE_PREFIX_BYTES)?
         } else {
-            return Err(Error::Malformed { at: 8, what: "an ETDump has the identifier ED00" });
+            return Err(Error::Malformed {
+                at: SIZE_PREFIX_BYTES + IDENTIFIER_AT,
+                what: "an ETDump has the identifier ED00",
+            });
         };
-        Ok(Self { runs: root.tables(1)?, len: file.len() })
+        Ok(Self { runs: root.tables(root::RUNS)?, len: file.len() })
     }
 }
 
@@ -53,5 +78,5 @@ fn index(table: &Table<'_>, field: usize) -> Result<Option<u32>> {
 
 /// A run that is no inference loads a method.
 fn is_inference(run: &Table<'_>) -> Result<bool> {
-    Ok(run.text(0)? != "Default")
+    Ok(run.text(run::NAME)? != "Default")
 }

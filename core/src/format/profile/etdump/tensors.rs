@@ -1,9 +1,31 @@
-use super::{EtDump, TABLE_BYTES, index, is_inference};
+use super::{EtDump, TABLE_BYTES, event, index, is_inference, run};
 use crate::format::model::pte::data_type;
 use crate::limits::Budget;
 use crate::model::{DataType, Shape};
 use crate::syntax::flatbuffer::Table;
+use crate::syntax::schema;
 use crate::{Error, Result};
+
+schema! {
+    usize;
+    debug {
+        INSTRUCTION = 1: "i32, -1 by default",
+        VALUE = 2: "Value",
+        DELEGATE_LABEL = 4: "string",
+    }
+    value {
+        TENSOR = 1: "Tensor",
+        IS_OUTPUT = 7: "Flag",
+    }
+    flag {
+        IS_SET = 0: "bool",
+    }
+    tensor {
+        SCALAR_TYPE = 0: "i8",
+        SIZES = 1: "[i64]",
+        OFFSET = 3: "i64, in the debug buffer",
+    }
+}
 
 /// A tensor that a run wrote to the debug buffer, which is a file of its own.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,17 +52,21 @@ pub struct DumpedTensor<'a> {
 impl<'a> EtDump<'a> {
     /// Calls `visit` with each dumped tensor, in the order written.
     pub fn tensors(&self, mut visit: impl FnMut(DumpedTensor<'a>)) -> Result<()> {
-        let (mut budget, mut inferences) = (Budget::for_input(self.len), 0u32);
+        let mut budget = Budget::for_input(self.len);
+        let mut inferences = 0u32;
         for run in self.runs {
             let run = run?;
-            budget.spend(TABLE_BYTES + run.text(0)?.len())?;
+            budget.spend(TABLE_BYTES + run.text(run::NAME)?.len())?;
             if !is_inference(&run)? {
                 continue;
             }
-            for event in run.tables(3)? {
-                let tensor = event?.table(2)?.map_or(Ok(None), |debug| dumped(&debug, inferences))?;
-                budget.spend(TABLE_BYTES + tensor.and_then(|tensor| tensor.name).map_or(0, str::len))?;
-                tensor.into_iter().for_each(&mut visit);
+            for event in run.tables(run::EVENTS)? {
+                let tensor = dumped(&event?, inferences)?;
+                let name = tensor.and_then(|tensor| tensor.name).unwrap_or_default();
+                budget.spend(TABLE_BYTES + name.len())?;
+                if let Some(tensor) = tensor {
+                    visit(tensor);
+                }
             }
             inferences = inferences.saturating_add(1);
         }
@@ -48,23 +74,25 @@ impl<'a> EtDump<'a> {
     }
 }
 
-fn dumped<'a>(debug: &Table<'a>, run: u32) -> Result<Option<DumpedTensor<'a>>> {
-    let Some(value) = debug.table(2)? else { return Ok(None) };
-    let Some(tensor) = value.table(1)? else { return Ok(None) };
+/// `None` for an event that stored no tensor.
+fn dumped<'a>(event: &Table<'a>, run: u32) -> Result<Option<DumpedTensor<'a>>> {
+    let Some(debug) = event.table(event::DEBUG)? else { return Ok(None) };
+    let Some(value) = debug.table(debug::VALUE)? else { return Ok(None) };
+    let Some(tensor) = value.table(value::TENSOR)? else { return Ok(None) };
     // The runtime writes −1 for a tensor that it had no room to store.
-    let Ok(offset) = u64::try_from(tensor.scalar::<i64>(3)?) else { return Ok(None) };
-    let sizes = tensor.vector::<8>(1)?.iter().map(|&size| u32::try_from(i64::from_le_bytes(size)).ok());
-    let shape = Shape::new(sizes.clone().flatten())?;
+    let Ok(offset) = u64::try_from(tensor.scalar::<i64>(tensor::OFFSET)?) else { return Ok(None) };
+    let sizes = tensor.vector::<8>(tensor::SIZES)?;
+    let shape = Shape::new(sizes.iter().filter_map(|&size| u32::try_from(i64::from_le_bytes(size)).ok()))?;
     if shape.len() != sizes.len() {
         return Err(Error::Malformed { at: tensor.position(), what: "a tensor has an impossible size" });
     }
-    Ok(Some(DumpedTensor {
-        run,
-        instruction: index(debug, 1)?,
-        name: Some(debug.text(4)?).filter(|name| !name.is_empty()),
-        data_type: data_type(tensor.scalar(0)?),
-        shape,
-        offset,
-        is_output: value.table(7)?.map_or(Ok(0), |flag| flag.scalar::<u8>(0))? != 0,
-    }))
+    let instruction = index(&debug, debug::INSTRUCTION)?;
+    let name = debug.text(debug::DELEGATE_LABEL)?;
+    let name = if name.is_empty() { None } else { Some(name) };
+    let data_type = data_type(tensor.scalar(tensor::SCALAR_TYPE)?);
+    let is_output = match value.table(value::IS_OUTPUT)? {
+        Some(flag) => flag.scalar::<u8>(flag::IS_SET)? != 0,
+        None => false,
+    };
+    Ok(Some(DumpedTensor { run, instruction, name, data_type, shape, offset, is_output }))
 }
