@@ -18,9 +18,11 @@ fn main() -> Result<()> {
     println!("{:>8} {:>10} {:>12} {:>14} {:>14}", "runs", "peak KiB", "capture KiB", "µs each, ours", "µs each, bare");
     for runs in [100, 1_000, 10_000, 100_000] {
         job.schedule.runs = Some(runs);
-        let (mut capture, started) = (tempfile::tempfile()?, Instant::now());
+        let mut capture = tempfile::tempfile()?;
+        let started = Instant::now();
         job.record(&mut capture)?;
-        let (ours, size) = (started.elapsed().as_secs_f64() * 1e6 / runs as f64, capture.seek(SeekFrom::End(0))?);
+        let ours = started.elapsed().as_secs_f64() * 1e6 / runs as f64;
+        let size = capture.seek(SeekFrom::End(0))?;
         println!("{runs:>8} {:>10} {:>12} {ours:>14.2} {:>14.2}", peak_kib()?, size / 1024, bare_us(&job, runs)?);
     }
     Ok(())
@@ -29,7 +31,9 @@ fn main() -> Result<()> {
 fn bare_us(job: &Job, runs: u64) -> Result<f64> {
     let mut session = Session::open(job, &mut Writer::new(&mut [0; 1024][..])?)?;
     let started = Instant::now();
-    (0..runs).try_for_each(|_| session.execute())?;
+    for _ in 0..runs {
+        session.execute()?;
+    }
     Ok(started.elapsed().as_secs_f64() * 1e6 / runs as f64)
 }
 

@@ -80,10 +80,13 @@ impl SeenGraph {
 }
 
 pub fn compile(dlc: &Span, settings: &Settings, recipe: Recipe) -> Result<(Vec<u8>, Vec<SeenGraph>)> {
-    let (bytes, backend) = (dlc.map()?, Backend::start(settings)?);
+    let bytes = dlc.map()?;
+    let backend = Backend::start(settings)?;
     enter(Stage::Compiling);
     let dlc = Dlc::open(&bytes, &settings.system_library())?;
     let (context, graphs) = dlc.compose(backend, recipe)?;
-    graphs.iter().try_for_each(|graph| context.finalize(&graph.name))?;
+    for graph in &graphs {
+        context.finalize(&graph.name)?;
+    }
     Ok((context.to_binary()?, graphs))
 }

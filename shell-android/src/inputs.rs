@@ -22,23 +22,10 @@ pub(crate) struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub(crate) fn bind(job: &'a Job, ports: &Ports) -> Result<Self> {
         let names = Names::of(&ports.inputs);
-        let in_order = |(sample, files): (usize, &'a Vec<TensorFile>)| {
-            let mut ordered = vec![None; ports.inputs.len()];
-            if files.len() != ordered.len() {
-                let (given, needed) = (files.len(), ordered.len());
-                return Err(Error::BadInput(format!(
-                    "sample {sample} has {given} inputs, and the graph takes {needed}"
-                )));
-            }
-            for (place, file) in files.iter().enumerate() {
-                let index = file.name.as_deref().map_or(Ok(place), |name| names.find(name))?;
-                check(file, &ports.inputs[index])?;
-                ordered[index] = Some(file);
-            }
-            let ordered: Option<_> = ordered.into_iter().collect();
-            ordered.ok_or_else(|| Error::BadInput(format!("sample {sample} names one input twice")))
-        };
-        let files = job.inputs.iter().enumerate().map(in_order).collect::<Result<_>>()?;
+        let mut files = Vec::new();
+        for (sample, given) in job.inputs.iter().enumerate() {
+            files.push(in_graph_order(sample, given, &ports.inputs, &names)?);
+        }
         Ok(Self { files, seed: job.seed, floats: vec![0.0; CHUNK] })
     }
 
@@ -50,7 +37,8 @@ impl<'a> Inputs<'a> {
                 Ok(())
             });
         };
-        let (mut reader, path) = (file.span.open()?, &file.span.path);
+        let mut reader = file.span.open()?;
+        let path = &file.span.path;
         if is_float32(file) {
             self.convert(port, buffer, |floats| reader.read_exact(bytemuck::cast_slice_mut(floats)).in_file(path))
         } else {
@@ -65,12 +53,37 @@ impl<'a> Inputs<'a> {
         mut next: impl FnMut(&mut [f32]) -> Result<()>,
     ) -> Result<()> {
         let size = port.storage()?.size();
-        buffer.chunks_mut(CHUNK * size).try_for_each(|stored| {
+        for stored in buffer.chunks_mut(CHUNK * size) {
             let floats = &mut self.floats[..stored.len() / size];
             next(floats)?;
-            Ok(quantize(floats, port.data_type, port.encoding, Rounding::default(), stored)?)
-        })
+            quantize(floats, port.data_type, port.encoding, Rounding::default(), stored)?;
+        }
+        Ok(())
     }
+}
+
+/// Checks one sample's files, and gives the one for each input.
+fn in_graph_order<'a>(
+    sample: usize,
+    files: &'a [TensorFile],
+    inputs: &[Port],
+    names: &Names<'_>,
+) -> Result<Vec<&'a TensorFile>> {
+    if files.len() != inputs.len() {
+        let message = format!("sample {sample} has {} inputs, and the graph takes {}", files.len(), inputs.len());
+        return Err(Error::BadInput(message));
+    }
+    let mut ordered = vec![None; inputs.len()];
+    for (place, file) in files.iter().enumerate() {
+        let index = match &file.name {
+            Some(name) => names.find(name)?,
+            None => place,
+        };
+        check(file, &inputs[index])?;
+        ordered[index] = Some(file);
+    }
+    let ordered: Option<_> = ordered.into_iter().collect();
+    ordered.ok_or_else(|| Error::BadInput(format!("sample {sample} names one input twice")))
 }
 
 fn is_float32(file: &TensorFile) -> bool {
@@ -79,22 +92,29 @@ fn is_float32(file: &TensorFile) -> bool {
 
 fn check(file: &TensorFile, port: &Port) -> Result<()> {
     let Port { name, data_type, shape, .. } = port;
-    let (native, float, found) = (u64::from(port.bytes()?), 4 * port.elements()? as u64, file.span.len);
+    let native_bytes = u64::from(port.bytes()?);
+    let float_bytes = port.elements()? as u64 * size_of::<f32>() as u64;
+    let found = file.span.len;
     let refuse = |what| Err(Error::file(&file.span.path, what));
-    if let Some(stated) =
-        file.data_type.map(DataType).filter(|stated| !is_float32(file) && stated.storage() != data_type.storage())
+    if let Some(stated) = file.data_type.map(DataType)
+        && !is_float32(file)
+        && stated.storage() != data_type.storage()
     {
         return refuse(format!("it holds {stated}, and the input {name} takes {data_type} or f32"));
     }
     if is_float32(file) && data_type.is_fixed_point() && port.encoding.is_none() {
         return refuse(format!("the input {name} has no single scale to quantize it with; give it as a native file"));
     }
-    let (needed, form, other, hint) = match is_float32(file) {
-        true => (float, DataType::F32, native, ". That is its native size: add --use-native-input-files"),
-        false => (native, *data_type, float, ". That is its size in f32: leave out --use-native-input-files"),
-    };
+    let needed = if is_float32(file) { float_bytes } else { native_bytes };
     if found != needed {
-        let hint = if found == other { hint } else { "" };
+        let form = if is_float32(file) { DataType::F32 } else { *data_type };
+        let hint = if found == native_bytes {
+            ". That is its native size: add --use-native-input-files"
+        } else if found == float_bytes {
+            ". That is its size in f32: leave out --use-native-input-files"
+        } else {
+            ""
+        };
         return refuse(format!("it has {found} bytes, and the input {name} ({shape} as {form}) takes {needed}{hint}"));
     }
     Ok(())

@@ -14,7 +14,7 @@ use crate::error::InFile;
 use crate::inputs::Inputs;
 use crate::port::Ports;
 use crate::score::Scorer;
-use crate::{Result, Settings};
+use crate::{Error, Result, Settings};
 
 /// One run of one graph. Start with [`Job::new`], and set the fields that you need.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -96,6 +96,9 @@ pub struct Schedule {
     pub cool_down: Option<Duration>,
 }
 
+/// Resting after every run would time only cold runs, so runs come in bursts of this length.
+const WORK_BETWEEN_RESTS: Duration = Duration::from_secs(1);
+
 impl Job {
     /// One inference of `model` on the HTP, on random inputs, with detailed profiling.
     pub fn new(model: Span) -> Self {
@@ -119,10 +122,16 @@ impl Job {
         let Schedule { warmup, runs, duration, cool_down } = self.schedule;
         let mut plan = Plan::once(self.inputs.len().max(1));
         plan.warmup = warmup;
-        plan.runs = runs.or(duration.map(|_| u64::MAX)).unwrap_or(plan.runs);
-        plan.duration = duration.unwrap_or(plan.duration);
+        if let Some(duration) = duration {
+            plan.duration = duration;
+            plan.runs = u64::MAX;
+        }
+        if let Some(runs) = runs {
+            plan.runs = runs;
+        }
         if let Some(rest) = cool_down {
-            (plan.burst, plan.rest) = (Duration::from_secs(1), rest);
+            plan.burst = WORK_BETWEEN_RESTS;
+            plan.rest = rest;
         }
         plan
     }
@@ -157,8 +166,11 @@ impl Span {
     pub(crate) fn map(&self) -> Result<Mmap> {
         let file = File::open(&self.path).in_file(&self.path)?;
         let size = file.metadata().in_file(&self.path)?.len();
-        let len = self.start.checked_add(self.len).filter(|&end| end <= size).and(usize::try_from(self.len).ok());
-        let len = len.ok_or("the file is shorter than it was").in_file(&self.path)?;
+        let fits = self.start.checked_add(self.len).is_some_and(|end| end <= size);
+        let len = match usize::try_from(self.len) {
+            Ok(len) if fits => len,
+            _ => return Err(Error::file(&self.path, "the file is shorter than it was")),
+        };
         // SAFETY: the map is only read. Shortening the file meanwhile ends this process with SIGBUS,
         // which is the price of not copying gigabytes.
         unsafe { MmapOptions::new().offset(self.start).len(len).map(&file) }.in_file(&self.path)

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use lexopt::prelude::*;
-use qnnscope_core::format::input_list::{InputList, Line};
+use qnnscope_core::format::input_list::InputList;
 use qnnscope_core::model::DataType;
 use qnnscope_runner::{Error, Job, Outputs, Result, Span, TensorFile, process};
 
@@ -32,6 +32,9 @@ Usage: qnnscope-runner MODEL [OPTIONS]
 
 Example:
   LD_LIBRARY_PATH=. ADSP_LIBRARY_PATH=. ./qnnscope-runner model.bin --input-list inputs.txt";
+
+/// Compiling a large DLC on a phone takes minutes.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 enum Request {
     Print(&'static str),
@@ -66,9 +69,10 @@ fn print(text: &str) -> ExitCode {
 }
 
 fn parse() -> std::result::Result<Request, lexopt::Error> {
-    let mut flags = Flags { timeout: Duration::from_secs(600), ..Flags::default() };
+    let mut flags = Flags { timeout: DEFAULT_TIMEOUT, ..Flags::default() };
     flags.outputs.folder = "output".into();
-    let (mut parser, mut model) = (lexopt::Parser::from_env(), None);
+    let mut parser = lexopt::Parser::from_env();
+    let mut model = None;
     while let Some(argument) = parser.next()? {
         let flag = match argument {
             Long(flag) => flag.replace('_', "-"),
@@ -110,7 +114,8 @@ fn run(Flags { mut job, outputs, input_list, native_inputs, timeout }: Flags) ->
     job.model = Span::whole(&job.model.path)?;
     let folder = outputs.folder.clone();
     if let Some(list) = input_list {
-        job.inputs = samples(&list, (!native_inputs).then_some(DataType::F32.0))?;
+        let data_type = if native_inputs { None } else { Some(DataType::F32.0) };
+        job.inputs = samples(&list, data_type)?;
         job.outputs = Some(outputs);
     }
     job.check()?;
@@ -122,17 +127,16 @@ fn run(Flags { mut job, outputs, input_list, native_inputs, timeout }: Flags) ->
 
 fn samples(list: &Path, data_type: Option<u32>) -> Result<Vec<Vec<TensorFile>>> {
     let text = std::fs::read_to_string(list).map_err(|error| bad_file(list, error))?;
-    let files = |line: Line<'_>| {
-        let entries = line.entries().map(|entry| entry.map_err(|error| bad_file(list, error)));
-        entries
-            .map(|entry| {
-                entry.and_then(|entry| {
-                    Ok(TensorFile::new(entry.name.map(Into::into), Span::whole(entry.path.as_ref())?, data_type))
-                })
-            })
-            .collect()
-    };
-    let samples: Vec<_> = InputList::new(&text).lines().map(files).collect::<Result<_>>()?;
+    let mut samples = Vec::new();
+    for line in InputList::new(&text).lines() {
+        let mut files = Vec::new();
+        for entry in line.entries() {
+            let entry = entry.map_err(|error| bad_file(list, error))?;
+            let span = Span::whole(entry.path.as_ref())?;
+            files.push(TensorFile::new(entry.name.map(Into::into), span, data_type));
+        }
+        samples.push(files);
+    }
     if samples.is_empty() { Err(bad_file(list, "it lists no inputs")) } else { Ok(samples) }
 }
 

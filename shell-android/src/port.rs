@@ -31,7 +31,8 @@ impl Ports {
     pub(crate) fn of_binary(binary: &[u8], job: &Job) -> Result<Self> {
         let binary = ContextBinary::parse(binary).in_file(&job.model.path)?;
         let graph = chosen(binary.graphs(), |graph| graph.name, job)?;
-        let (inputs, outputs) = (graph.inputs().map(Port::from).collect(), graph.outputs().map(Port::from).collect());
+        let inputs = graph.inputs().map(Port::from).collect();
+        let outputs = graph.outputs().map(Port::from).collect();
         Self { graph: graph.name.to_owned(), inputs, outputs }.reshaped(job)
     }
 
@@ -53,20 +54,20 @@ impl Ports {
     }
 }
 
+/// The graph that the job names, or else the first.
 fn chosen<G>(graphs: impl Iterator<Item = G> + Clone, name: impl Fn(&G) -> &str, job: &Job) -> Result<G> {
     let wanted = job.graph.as_deref();
-    graphs.clone().find(|graph| wanted.is_none_or(|wanted| name(graph) == wanted)).ok_or_else(|| {
-        let names: Vec<String> = graphs.map(|graph| name(&graph).to_owned()).collect();
-        Error::file(
-            &job.model.path,
-            format_args!("it has no graph {}, only [{}]", wanted.unwrap_or(""), names.join(", ")),
-        )
-    })
+    if let Some(graph) = graphs.clone().find(|graph| wanted.is_none_or(|wanted| name(graph) == wanted)) {
+        return Ok(graph);
+    }
+    let names: Vec<String> = graphs.map(|graph| name(&graph).to_owned()).collect();
+    let what = format!("it has no graph {}, only [{}]", wanted.unwrap_or(""), names.join(", "));
+    Err(Error::file(&job.model.path, what))
 }
 
 impl Port {
     pub(crate) fn is_dynamic(&self, axis: usize) -> bool {
-        self.dynamic_dims >> axis & 1 == 1
+        self.dynamic_dims & (1 << axis) != 0
     }
 
     pub(crate) fn storage(&self) -> Result<Storage> {
@@ -92,22 +93,29 @@ impl Port {
     }
 
     fn reshape(&mut self, shape: Shape) -> Result<()> {
-        let fits = |(axis, (&new, &most)): (usize, (&u32, &u32))| {
-            new == most || (self.is_dynamic(axis) && (1..most).contains(&new))
-        };
-        if shape.len() != self.shape.len() || !shape.iter().zip(self.shape.iter()).enumerate().all(fits) {
-            let range = |(axis, most): (usize, &u32)| {
-                if self.is_dynamic(axis) { format!("(1 to {most})") } else { most.to_string() }
-            };
-            let allowed: Vec<String> = self.shape.iter().enumerate().map(range).collect();
-            return Err(Error::BadInput(format!(
-                "{} cannot be {shape}: it was compiled as {}",
-                self.name,
-                allowed.join("×")
-            )));
+        if !self.can_be(&shape) {
+            let message = format!("{} cannot be {shape}: it was compiled as {}", self.name, self.allowed_shapes());
+            return Err(Error::BadInput(message));
         }
         self.shape = shape;
         Ok(())
+    }
+
+    fn can_be(&self, shape: &Shape) -> bool {
+        let fits = |axis: usize| {
+            let most = self.shape[axis];
+            shape[axis] == most || (self.is_dynamic(axis) && (1..most).contains(&shape[axis]))
+        };
+        shape.len() == self.shape.len() && (0..shape.len()).all(fits)
+    }
+
+    /// Such as `2×(1 to 128)`.
+    fn allowed_shapes(&self) -> String {
+        let mut dims = Vec::new();
+        for (axis, most) in self.shape.iter().enumerate() {
+            dims.push(if self.is_dynamic(axis) { format!("(1 to {most})") } else { most.to_string() });
+        }
+        dims.join("×")
     }
 }
 
@@ -137,15 +145,22 @@ pub(crate) struct Names<'a>(BTreeMap<&'a str, usize>);
 impl<'a> Names<'a> {
     pub(crate) fn of(ports: impl IntoIterator<Item = &'a Port>) -> Self {
         let mut names = BTreeMap::new();
-        names.extend(ports.into_iter().map(|port| port.name.as_str()).zip(0..));
+        for (index, port) in ports.into_iter().enumerate() {
+            names.insert(port.name.as_str(), index);
+        }
         Self(names)
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<usize> {
-        self.0.get(name).or_else(|| self.0.get(sanitised(name).to_string().as_str())).copied().ok_or_else(|| {
-            let some: Vec<&str> = self.0.keys().take(8).copied().collect();
-            Error::BadInput(format!("the graph has no tensor {name} to use here; it has {}", some.join(", ")))
-        })
+        const NAMES_SHOWN: usize = 8;
+        if let Some(&index) = self.0.get(name) {
+            return Ok(index);
+        }
+        if let Some(&index) = self.0.get(sanitised(name).to_string().as_str()) {
+            return Ok(index);
+        }
+        let some: Vec<&str> = self.0.keys().take(NAMES_SHOWN).copied().collect();
+        Err(Error::BadInput(format!("the graph has no tensor {name} to use here; it has {}", some.join(", "))))
     }
 }
 

@@ -25,8 +25,15 @@ pub(crate) enum Stage {
     Freeing,
 }
 
+/// By [`Stage`]; the first is for the time before any.
 const DOING: [&str; 5] =
     ["starting the backend", "loading the model", "compiling the model", "running the model", "freeing the model"];
+
+/// How often the watchdog looks for a hang.
+const WATCH_INTERVAL: Duration = Duration::from_millis(200);
+// `libc` names these only on Unix.
+const STDOUT: libc::c_int = 1;
+const STDERR: libc::c_int = 2;
 
 static STAGE: AtomicUsize = AtomicUsize::new(0);
 static STEPS: AtomicUsize = AtomicUsize::new(0);
@@ -46,15 +53,17 @@ pub fn job_file(job: &Job, timeout: Duration) -> Result<Vec<u8>> {
 /// Runs a [`job_file`], with the capture on stdout.
 pub fn serve(path: &Path) -> Result<()> {
     let bytes = std::fs::read(path).in_file(path)?;
-    let (ours, theirs) = (env!("CARGO_PKG_VERSION"), postcard::take_from_bytes::<&str>(&bytes).in_file(path)?);
-    if theirs.0 != ours {
-        return Err(Error::Runtime(format!(
-            "this runner is version {ours} and qnnscope is {}; use one release of both",
-            theirs.0
-        )));
+    let ours = env!("CARGO_PKG_VERSION");
+    let (theirs, rest) = postcard::take_from_bytes::<&str>(&bytes).in_file(path)?;
+    if theirs != ours {
+        let message = format!("this runner is version {ours} and qnnscope is {theirs}; use one release of both");
+        return Err(Error::Runtime(message));
     }
-    let (timeout, job): (Duration, Job) = postcard::from_bytes(theirs.1).in_file(path)?;
-    job.record(supervise(timeout.saturating_add(job.schedule.cool_down.unwrap_or_default()))?)
+    let (timeout, job): (Duration, Job) = postcard::from_bytes(rest).in_file(path)?;
+    // A rest between runs is no hang.
+    let cool_down = job.schedule.cool_down.unwrap_or_default();
+    let stdout = supervise(timeout.saturating_add(cool_down))?;
+    job.record(stdout)
 }
 
 /// Prints an error, and gives the exit status for it.
@@ -70,7 +79,7 @@ pub fn supervise(timeout: Duration) -> Result<File> {
     let start = || {
         let stdout = os::duplicate_stdout()?;
         // SAFETY: nothing holds on to descriptor 1 but as "stdout", which it stays.
-        if unsafe { libc::dup2(2, 1) } < 0 {
+        if unsafe { libc::dup2(STDERR, STDOUT) } < 0 {
             return Err(io::Error::last_os_error());
         }
         os::report_crashes();
@@ -82,15 +91,18 @@ pub fn supervise(timeout: Duration) -> Result<File> {
 }
 
 fn watch(stdout: &File, timeout: Duration) -> ! {
-    let (mut steps, mut since) = (0, Instant::now());
+    let mut steps_seen = 0;
+    let mut last_progress = Instant::now();
     loop {
-        if os::reader_leaves_within(stdout, Duration::from_millis(200)) {
+        if os::reader_leaves_within(stdout, WATCH_INTERVAL) {
             abandon("nobody reads the capture any more, so the run was stopped");
         }
-        match STEPS.load(Relaxed) {
-            now if now != steps => (steps, since) = (now, Instant::now()),
-            _ if since.elapsed() > timeout => abandon("timed out: the runtime did not answer"),
-            _ => {}
+        let steps = STEPS.load(Relaxed);
+        if steps != steps_seen {
+            steps_seen = steps;
+            last_progress = Instant::now();
+        } else if last_progress.elapsed() > timeout {
+            abandon("timed out: the runtime did not answer");
         }
     }
 }
@@ -100,7 +112,7 @@ fn abandon(what: &str) -> ! {
     // SAFETY: each write is of a live string, and `_exit` runs none of the vendor's destructors.
     unsafe {
         for part in ["\n", PREFIX, what, " while ", DOING[STAGE.load(Relaxed)], "\n"] {
-            libc::write(2, part.as_ptr().cast(), part.len() as _);
+            libc::write(STDERR, part.as_ptr().cast(), part.len() as _);
         }
         libc::_exit(RUNTIME_FAILED.into())
     }
@@ -126,7 +138,8 @@ mod os {
 
     pub(super) fn report_crashes() {
         extern "C" fn on_crash(signal: libc::c_int) {
-            abandon(CRASHES.iter().find(|crash| crash.0 == signal).map_or("", |crash| crash.1));
+            let crash = CRASHES.iter().find(|&&(known, _)| known == signal);
+            abandon(crash.map_or("", |&(_, message)| message));
         }
         for (signal, _) in CRASHES {
             // SAFETY: the handler only writes and exits.

@@ -20,17 +20,23 @@ type Capture<'a> = Writer<FromStd<BufWriter<&'a mut dyn Write>>>;
 /// Reading a phone's many zones takes long enough for the NPU to doze off, so it is done rarely.
 const BETWEEN_READINGS: Duration = Duration::from_secs(5);
 
+/// Holds the events of most inferences, so that each takes one write.
+const CAPTURE_BUFFER_BYTES: usize = 64 << 10;
+
 impl Job {
     /// Runs the job and streams a capture to `out`, which is flushed after each inference. A failure
     /// is written to the capture as well as returned.
     pub fn record(&self, mut out: impl Write) -> Result<()> {
-        let mut capture = Writer::new(FromStd::new(BufWriter::with_capacity(64 << 10, &mut out as &mut dyn Write)))?;
+        let mut capture =
+            Writer::new(FromStd::new(BufWriter::with_capacity(CAPTURE_BUFFER_BYTES, &mut out as &mut dyn Write)))?;
         let outcome = self.run(&mut capture);
         let closed = match &outcome {
             Ok(()) => capture.finish(),
             Err(error) => capture.fail(Failure::new(&error.to_string(), error.is_bad_input())),
         };
-        outcome.and(closed.map(drop).map_err(Into::into))
+        outcome?;
+        closed?;
+        Ok(())
     }
 
     fn run(&self, capture: &mut Capture<'_>) -> Result<()> {
@@ -41,41 +47,51 @@ impl Job {
         capture.note("buffers", if session.graph.has_shared_buffers { "shared" } else { "private" })?;
         let mut scorer = Scorer::bind(self, &session.ports)?;
         let measured = self.measure(&mut session, &mut scorer, capture);
-        scorer.scores().try_for_each(|score| Ok(capture.score(&score?)?)).and(measured)?;
+        // The scores so far are kept even where a run failed.
+        for score in scorer.scores() {
+            capture.score(&score?)?;
+        }
+        measured?;
         enter(Stage::Freeing);
         Ok(capture.flush()?)
     }
 
     fn measure(&self, session: &mut Session<'_>, scorer: &mut Scorer<'_>, capture: &mut Capture<'_>) -> Result<()> {
-        let mut saver = self.outputs.as_ref().map(|outputs| Saver::new(outputs, session)).transpose()?;
-        let (graph, sensors) = (session.ports.graph.clone(), Sensors::find());
-        let read_sensors = |capture: &mut Capture<'_>| {
-            sensors.read().try_for_each(|reading| capture.reading(reading)).map(|()| Instant::now())
+        let mut saver = match &self.outputs {
+            Some(outputs) => Some(Saver::new(outputs, session)?),
+            None => None,
         };
+        let graph = session.ports.graph.clone();
+        let sensors = Sensors::find();
         let mut measurement = Measurement::new(self.plan(), &graph);
-        let mut last_reading = read_sensors(capture)?;
+        write_readings(&sensors, capture)?;
+        let mut last_reading = Instant::now();
         enter(Stage::Running);
         while let Some(run) = measurement.step(session, capture)? {
             enter(Stage::Running);
             let is_first_round = run.index == Some(run.sample as u64);
             if is_first_round {
-                saver.iter_mut().try_for_each(|saver| saver.save(run.sample, session))?;
+                if let Some(saver) = &mut saver {
+                    saver.save(run.sample, session)?;
+                }
                 scorer.add(run.sample, session)?;
             }
             if last_reading.elapsed() > BETWEEN_READINGS {
-                last_reading = read_sensors(capture)?;
+                write_readings(&sensors, capture)?;
+                last_reading = Instant::now();
             }
         }
-        Ok(read_sensors(capture).map(drop)?)
+        write_readings(&sensors, capture)
     }
 
     fn describe(&self, capture: &mut Capture<'_>) -> Result<()> {
         let settings = &self.settings;
         let has_hash = self.notes.iter().any(|(key, _)| key == key::MODEL_SHA256);
+        let hash = if has_hash { None } else { Some(self.model.sha256()?) };
         let notes = [
             ("writer", Some(concat!("qnnscope-runner ", env!("CARGO_PKG_VERSION")).to_owned())),
             ("platform", Some([std::env::consts::ARCH, std::env::consts::OS].join(" "))),
-            (key::MODEL_SHA256, (!has_hash).then(|| self.model.sha256()).transpose()?),
+            (key::MODEL_SHA256, hash),
             ("backend", settings.backend.file_name().map(|name| name.to_string_lossy().into_owned())),
             ("profiling_level", Some(settings.profiling.name().to_owned())),
             ("perf_profile", Some(settings.perf_profile.name().to_owned())),
@@ -86,17 +102,31 @@ impl Job {
             ("samples", Some(self.inputs.len().to_string())),
             ("seed", self.inputs.is_empty().then(|| self.seed.to_string())),
         ];
-        let known = notes.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)));
-        let given = self.notes.iter().map(|(key, value)| (key.as_str(), value));
-        known.chain(given).try_for_each(|(key, value)| capture.note(key, value))?;
+        for (key, value) in notes {
+            if let Some(value) = value {
+                capture.note(key, &value)?;
+            }
+        }
+        for (key, value) in &self.notes {
+            capture.note(key, value)?;
+        }
         Ok(capture.flush()?)
     }
+}
+
+fn write_readings(sensors: &Sensors, capture: &mut Capture<'_>) -> Result<()> {
+    for reading in sensors.read() {
+        capture.reading(reading)?;
+    }
+    Ok(())
 }
 
 fn describe_backend(backend: &Backend, capture: &mut Capture<'_>) -> Result<()> {
     capture.note(key::SOURCE, if backend.is_emulator() { key::EMULATOR_SOURCE } else { key::DEVICE_SOURCE })?;
     capture.note(key::RUNTIME, backend.build_id().unwrap_or("unknown"))?;
-    if let Some(soc) = (!backend.is_emulator()).then(|| Soc::from_model(backend.soc_model()?)).flatten() {
+    if !backend.is_emulator()
+        && let Some(soc) = backend.soc_model().and_then(Soc::from_model)
+    {
         capture.note(key::SOC, soc.part)?;
     }
     Ok(capture.flush()?)

@@ -17,11 +17,15 @@ impl Sensors {
     }
 
     fn below(folder: &Path) -> Self {
-        let zone =
-            |path: PathBuf| Some((fs::read_to_string(path.join("type")).ok()?.trim().to_owned(), path.join("temp")));
-        Self {
-            zones: fs::read_dir(folder).into_iter().flatten().filter_map(|entry| zone(entry.ok()?.path())).collect(),
+        let mut zones = Vec::new();
+        let Ok(entries) = fs::read_dir(folder) else { return Self { zones } };
+        for entry in entries.flatten() {
+            let zone = entry.path();
+            if let Ok(name) = fs::read_to_string(zone.join("type")) {
+                zones.push((name.trim().to_owned(), zone.join("temp")));
+            }
         }
+        Self { zones }
     }
 
     pub(crate) fn read(&self) -> impl Iterator<Item = Reading<'_>> {
@@ -32,9 +36,8 @@ impl Sensors {
         // Phones also list battery levels and sensors that are switched off as thermal zones.
         const PLAUSIBLE: std::ops::Range<i32> = 1_000..150_000;
         self.zones.iter().filter_map(|(zone, path)| {
-            let millidegrees =
-                read_small(path, &mut [0; 32])?.trim().parse().ok().filter(|value| PLAUSIBLE.contains(value))?;
-            Some(Reading::Temperature { zone, millidegrees })
+            let millidegrees = read_small(path, &mut [0; 32])?.trim().parse().ok()?;
+            PLAUSIBLE.contains(&millidegrees).then_some(Reading::Temperature { zone, millidegrees })
         })
     }
 }
@@ -42,10 +45,10 @@ impl Sensors {
 /// `getrusage` would count the memory of the process that started this one.
 fn peak_memory<'a>() -> Option<Reading<'a>> {
     let mut buffer = [0; 4096];
-    let line = read_small(Path::new("/proc/self/status"), &mut buffer)?
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(Reading::PeakMemory(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024))
+    let status = read_small(Path::new("/proc/self/status"), &mut buffer)?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kibibytes: u64 = line.trim().strip_suffix(" kB")?.parse().ok()?;
+    Some(Reading::PeakMemory(kibibytes * 1024))
 }
 
 fn read_small<'a>(path: &Path, buffer: &'a mut [u8]) -> Option<&'a str> {

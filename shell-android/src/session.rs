@@ -60,11 +60,10 @@ impl<'a> Session<'a> {
 
     /// The shape and values that the output of this name has after the last inference.
     pub fn output(&mut self, name: &str) -> Result<(Shape, Samples<'_>)> {
-        let index = self.ports.outputs.iter().position(|port| port.name == name);
-        self.tensor(
-            self.ports.inputs.len()
-                + index.ok_or_else(|| Error::BadInput(format!("the graph has no output {name}")))?,
-        )
+        let Some(index) = self.ports.outputs.iter().position(|port| port.name == name) else {
+            return Err(Error::BadInput(format!("the graph has no output {name}")));
+        };
+        self.tensor(self.ports.inputs.len() + index)
     }
 
     /// The inputs, then the outputs.
@@ -74,11 +73,12 @@ impl<'a> Session<'a> {
 
     /// `index` counts as [`all_ports`](Self::all_ports) does.
     pub(crate) fn tensor(&mut self, index: usize) -> Result<(Shape, Samples<'_>)> {
-        let (port, (shape, bytes)) = match index.checked_sub(self.ports.inputs.len()) {
-            Some(output) => (&self.ports.outputs[output], self.graph.output(output)?),
-            None => (&self.ports.inputs[index], (self.ports.inputs[index].shape, &*self.graph.input(index))),
-        };
-        Ok((shape, port.samples(bytes)?))
+        if let Some(port) = self.ports.inputs.get(index) {
+            return Ok((port.shape, port.samples(self.graph.input(index))?));
+        }
+        let output = index - self.ports.inputs.len();
+        let (shape, bytes) = self.graph.output(output)?;
+        Ok((shape, self.ports.outputs[output].samples(bytes)?))
     }
 }
 
@@ -108,8 +108,10 @@ impl Runtime for Session<'_> {
     type Error = Error;
 
     fn feed(&mut self, sample: usize) -> Result<()> {
-        let mut ports = self.ports.inputs.iter().enumerate();
-        ports.try_for_each(|(index, port)| self.inputs.fill(sample, index, port, self.graph.input(index)))
+        for (index, port) in self.ports.inputs.iter().enumerate() {
+            self.inputs.fill(sample, index, port, self.graph.input(index))?;
+        }
+        Ok(())
     }
 
     fn execute(&mut self) -> Result<()> {
@@ -117,7 +119,10 @@ impl Runtime for Session<'_> {
     }
 
     fn events(&mut self, sink: &mut dyn EventSink) -> Result<()> {
-        self.graph.context.backend.profile().map_or(Ok(()), |profile| profile.events(sink))
+        match self.graph.context.backend.profile() {
+            Some(profile) => profile.events(sink),
+            None => Ok(()),
+        }
     }
 
     fn now(&mut self) -> Duration {

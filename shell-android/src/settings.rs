@@ -69,13 +69,18 @@ impl std::str::FromStr for OpPackage {
     /// Takes `qnn-net-run`'s `library:provider[:target]`.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_word = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let (rest, last) = text.rsplit_once(':').filter(|(_, last)| is_word(last)).ok_or("write library:provider")?;
-        Ok(match rest.rsplit_once(':').filter(|(_, provider)| is_word(provider)) {
-            Some((library, provider)) => {
-                Self { library: library.into(), provider: provider.into(), target: Some(last.into()) }
-            }
-            None => Self { library: rest.into(), provider: last.into(), target: None },
-        })
+        let usage = "write library:provider";
+        let (rest, last) = text.rsplit_once(':').ok_or(usage)?;
+        if !is_word(last) {
+            return Err(usage);
+        }
+        // A colon that no word follows is part of the path, as after a drive letter.
+        if let Some((library, provider)) = rest.rsplit_once(':')
+            && is_word(provider)
+        {
+            return Ok(Self { library: library.into(), provider: provider.into(), target: Some(last.into()) });
+        }
+        Ok(Self { library: rest.into(), provider: last.into(), target: None })
     }
 }
 

@@ -31,7 +31,8 @@ impl embedded_io::ErrorType for Output {
 
 impl embedded_io::Write for Output {
     fn write(&mut self, bytes: &[u8]) -> core::result::Result<usize, ErrorKind> {
-        (self.write)(self.user, bytes.as_ptr().cast(), bytes.len()).then_some(bytes.len()).ok_or(ErrorKind::Other)
+        let is_written = (self.write)(self.user, bytes.as_ptr().cast(), bytes.len());
+        if is_written { Ok(bytes.len()) } else { Err(ErrorKind::Other) }
     }
 
     fn flush(&mut self) -> core::result::Result<(), ErrorKind> {
@@ -47,7 +48,11 @@ const STOPPED: qnnscope_core::Error = qnnscope_core::Error::Invalid { what: "the
 
 impl Recording {
     fn record(&mut self, write: impl FnOnce(&mut Writer<Output>) -> Result<()>) -> Result<()> {
-        write(self.0.as_mut().ok_or(STOPPED)?).inspect_err(|_| self.0 = None)
+        let outcome = write(self.0.as_mut().ok_or(STOPPED)?);
+        if outcome.is_err() {
+            self.0 = None;
+        }
+        outcome
     }
 }
 
@@ -86,8 +91,9 @@ pub unsafe extern "C" fn qnnscope_capture_init(
     report(error, || {
         // SAFETY: the header's rules.
         let mut arena = unsafe { Arena::new(memory, memory_size, qnnscope_capture_size())? };
-        let (capture, output) = (required(capture)?, Output { write: required(write)?, user });
-        *capture = arena.place(Capture(Fed::new(Recording(Some(Writer::new(output)?)))))?;
+        let capture = required(capture)?;
+        let writer = Writer::new(Output { write: required(write)?, user })?;
+        *capture = arena.place(Capture(Fed::new(Recording(Some(writer)))))?;
         Ok(())
     })
 }
@@ -108,7 +114,9 @@ pub unsafe extern "C" fn qnnscope_capture_note(
 ) -> Status {
     report(error, || {
         // SAFETY: the header's rules.
-        let (key, value) = unsafe { (string(key)?, string(value)?) };
+        let key = unsafe { string(key)? };
+        // SAFETY: likewise.
+        let value = unsafe { string(value)? };
         required(capture)?.0.receiver.record(|writer| writer.note(key, value))
     })
 }
@@ -125,7 +133,9 @@ pub unsafe extern "C" fn qnnscope_capture_score(
 ) -> Status {
     report(error, || {
         // SAFETY: the header's rules.
-        let (name, dims) = unsafe { (string(name)?, items(dims, rank)?) };
+        let name = unsafe { string(name)? };
+        // SAFETY: likewise.
+        let dims = unsafe { items(dims, rank)? };
         let score = required(comparison)?.score(name, Shape::new(dims.iter().copied())?)?;
         required(capture)?.0.receiver.record(|writer| writer.score(&score))
     })
@@ -134,5 +144,9 @@ pub unsafe extern "C" fn qnnscope_capture_score(
 /// Marks the capture as complete. Without this, readers report it as partial.
 #[unsafe(no_mangle)]
 pub extern "C" fn qnnscope_capture_finish(capture: Option<&mut Capture>, error: Option<&mut Error>) -> Status {
-    report(error, || required(capture)?.0.receiver.0.take().ok_or(STOPPED)?.finish().map(drop))
+    report(error, || {
+        let Recording(writer) = &mut required(capture)?.0.receiver;
+        writer.take().ok_or(STOPPED)?.finish()?;
+        Ok(())
+    })
 }

@@ -24,10 +24,14 @@ pub struct Comparison {
 impl Comparison {
     /// What has been added must be whole samples of this shape.
     pub(crate) fn score<'a>(&self, name: &'a str, shape: Shape) -> Result<Score<'a>> {
-        let (added, each) = (self.sums.count.saturating_add(self.sums.non_finite), shape.elements().unwrap_or(0));
-        let samples = added.checked_div(each).filter(|&samples| samples > 0 && samples * each == added);
+        let added = self.sums.count.saturating_add(self.sums.non_finite);
+        let each = shape.elements().unwrap_or(0);
+        let samples = added.checked_div(each).unwrap_or(0);
+        if samples == 0 || samples * each != added {
+            return Err(Invalid { what: "the elements compared are not whole samples of this shape" });
+        }
         let mut score = Score::new(name, self.device.data_type, shape, self.sums, self.evidence);
-        score.samples = samples.ok_or(Invalid { what: "the elements compared are not whole samples of this shape" })?;
+        score.samples = samples;
         score.encoding = self.device.encoding;
         Ok(score)
     }
@@ -51,9 +55,12 @@ pub unsafe extern "C" fn qnnscope_comparison_init(
 ) -> Status {
     report(error, || {
         // SAFETY: the header's rules.
-        let ((reference, None), (device, None)) = (unsafe { (Stored::read(reference)?, Stored::read(device)?) }) else {
+        let (reference, reference_channels) = unsafe { Stored::read(reference)? };
+        // SAFETY: the header's rules.
+        let (device, device_channels) = unsafe { Stored::read(device)? };
+        if reference_channels.is_some() || device_channels.is_some() {
             return Err(Invalid { what: "a tensor with several encodings must be dequantized before it is compared" });
-        };
+        }
         let evidence = Evidence::new(device.encoding.and_then(|encoding| Grid::new(device.data_type, encoding)), None);
         // SAFETY: the header's rules.
         let mut arena = unsafe { Arena::new(memory, memory_size, qnnscope_comparison_size())? };
@@ -74,8 +81,9 @@ pub unsafe extern "C" fn qnnscope_comparison_add(
     report(error, || {
         let this = required(comparison)?;
         // SAFETY: the header's rules.
-        let (reference, device) =
-            unsafe { (this.reference.samples(reference, count)?, this.device.samples(device, count)?) };
+        let reference = unsafe { this.reference.samples(reference, count)? };
+        // SAFETY: likewise.
+        let device = unsafe { this.device.samples(device, count)? };
         this.sums.add(reference, device)?;
         this.evidence.add(reference, device, &mut [], 1, 0)
     })
@@ -93,7 +101,9 @@ pub unsafe extern "C" fn qnnscope_comparison_merge(
             return Err(Invalid { what: "a comparison cannot take in itself" });
         }
         // SAFETY: the header's rules, and the two are not the same.
-        let (this, other) = unsafe { (required(comparison.as_mut())?, required(other.as_ref())?) };
+        let this = unsafe { required(comparison.as_mut())? };
+        // SAFETY: likewise.
+        let other = unsafe { required(other.as_ref())? };
         if (this.device.data_type, this.device.encoding) != (other.device.data_type, other.device.encoding) {
             return Err(Invalid { what: "the two comparisons have different device formats" });
         }

@@ -47,12 +47,18 @@ pub extern "C" fn qnnscope_status_text(status: i32) -> *const c_char {
         (Status::Io, c"writing failed"),
         (Status::Qnn, c"a call into QNN failed"),
     ];
-    TEXTS.iter().find(|(known, _)| *known as i32 == status).map_or(c"unknown status", |row| row.1).as_ptr()
+    match TEXTS.iter().find(|(known, _)| *known as i32 == status) {
+        Some((_, text)) => text.as_ptr(),
+        None => c"unknown status".as_ptr(),
+    }
 }
 
 /// Runs the body of an exported function.
 pub(crate) fn report(error: Option<&mut Error>, body: impl FnOnce() -> qnnscope_core::Result<()>) -> Status {
-    body().map_or_else(|fault| fail(error, status_of(fault), &fault), |()| Status::Ok)
+    match body() {
+        Ok(()) => Status::Ok,
+        Err(fault) => fail(error, status_of(fault), &fault),
+    }
 }
 
 pub(crate) fn fail(error: Option<&mut Error>, status: Status, reason: &dyn Display) -> Status {
@@ -82,7 +88,9 @@ struct Message<'a>(core::slice::IterMut<'a, c_char>);
 
 impl Write for Message<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.bytes().zip(&mut self.0).for_each(|(byte, slot)| *slot = byte as c_char);
+        for (byte, slot) in text.bytes().zip(&mut self.0) {
+            *slot = byte as c_char;
+        }
         Ok(())
     }
 }

@@ -104,8 +104,12 @@ pub unsafe extern "C" fn qnnscope_inspect_graphs(
                 visit(user, &Graph::of(&graph));
             }
             if let Some(visit) = on_tensor {
-                graph.inputs().for_each(|input| visit(user, &Tensor::of(&input, false)));
-                graph.outputs().for_each(|output| visit(user, &Tensor::of(&output, true)));
+                for input in graph.inputs() {
+                    visit(user, &Tensor::of(&input, false));
+                }
+                for output in graph.outputs() {
+                    visit(user, &Tensor::of(&output, true));
+                }
             }
         }
         Ok(())

@@ -76,8 +76,11 @@ impl Stored {
             _ if data_type.is_float() => (None, None),
             [] if data_type.is_fixed_point() => return Err(Invalid { what: "a fixed-point type needs an encoding" }),
             [] => (None, None),
-            // Making channels of it checks the scale.
-            &[one] => (Channels::new(encodings, 1).map(|_| Some(one))?, None),
+            &[one] => {
+                // Making channels of it checks the scale.
+                Channels::new(encodings, 1)?;
+                (Some(one), None)
+            }
             _ => (None, Some(Channels::new(encodings, format.run)?)),
         };
         Ok((Self { data_type, encoding, element_size: storage.size() }, channels))
@@ -120,7 +123,9 @@ pub unsafe extern "C" fn qnnscope_quantize(
         // SAFETY: the header's rules.
         let (stored, channels) = unsafe { Stored::read(format)? };
         // SAFETY: the header's rules, and the arrays do not overlap.
-        let (values, out) = unsafe { (items(values, count)?, items_mut(elements.cast(), stored.bytes(count))?) };
+        let values = unsafe { items(values, count)? };
+        // SAFETY: likewise.
+        let out = unsafe { items_mut(elements.cast(), stored.bytes(count))? };
         let quantizer = Quantizer::new(stored.data_type, rounding)?;
         match channels {
             Some(channels) => quantizer.quantize_channels(values, channels.starting_at(first), out),
@@ -144,7 +149,9 @@ pub unsafe extern "C" fn qnnscope_dequantize(
         // SAFETY: the header's rules.
         let (stored, channels) = unsafe { Stored::read(format)? };
         // SAFETY: the header's rules, and the arrays do not overlap.
-        let (samples, out) = unsafe { (stored.samples(elements, count)?, items_mut(values, count)?) };
+        let samples = unsafe { stored.samples(elements, count)? };
+        // SAFETY: likewise.
+        let out = unsafe { items_mut(values, count)? };
         match channels {
             Some(channels) => quant::dequantize_channels(samples, channels.starting_at(first), out),
             None => quant::dequantize(samples, out),

@@ -46,15 +46,24 @@ impl Feed<'_> {
         // SAFETY: the caller's promise.
         Ok(Self(unsafe { &mut *(required(sink.as_ref())?.receiver)(sink) }))
     }
+
+    fn abandon_if_failed<E>(&mut self, outcome: core::result::Result<(), E>) -> core::result::Result<(), E> {
+        if outcome.is_err() {
+            self.0.abandon_batch();
+        }
+        outcome
+    }
 }
 
 impl EventSink for Feed<'_> {
     fn event(&mut self, event: &model::Event<'_>) -> Result<()> {
-        self.0.event(event).inspect_err(|_| self.0.abandon_batch())
+        let outcome = self.0.event(event);
+        self.abandon_if_failed(outcome)
     }
 
     fn end(&mut self, batch: &Batch<'_>) -> Result<()> {
-        self.0.end(batch).inspect_err(|_| self.0.abandon_batch())
+        let outcome = self.0.end(batch);
+        self.abandon_if_failed(outcome)
     }
 }
 
@@ -141,12 +150,15 @@ pub unsafe extern "C" fn qnnscope_sink_event(
 ) -> Status {
     report(error, || {
         // SAFETY: the header's rules.
-        let (mut feed, given) = unsafe { (Feed::of(sink)?, Event::read(event)?) };
+        let mut feed = unsafe { Feed::of(sink)? };
+        // SAFETY: likewise.
+        let given = unsafe { Event::read(event)? };
         // SAFETY: the header's rules.
         let label = unsafe { string(given.label)? };
         at_most(label.len(), MAX_NAME_BYTES, "the length of a name")?;
         at_most(given.depth.into(), MAX_NESTING, "the nesting of events")?;
-        let unit = UNITS.iter().find(|row| row.0 as u32 == given.unit).map_or(model::Unit::Other, |row| row.1);
+        let known = UNITS.iter().find(|&&(code, _)| code as u32 == given.unit);
+        let unit = known.map_or(model::Unit::Other, |&(_, unit)| unit);
         let mut event = model::Event::new(label, EventKind(given.kind), Value::Integer(given.value), unit);
         event.depth = given.depth;
         event.clock = if given.is_callers == 0 { Clock::Backend } else { Clock::Caller };
@@ -169,11 +181,14 @@ pub unsafe extern "C" fn qnnscope_sink_qnn_profile(
     use core::ptr::NonNull;
 
     let hand_over = || {
-        required(NonNull::new(qnn_interface.cast_mut()).and(NonNull::new(profile)))?;
+        required(NonNull::new(qnn_interface.cast_mut()))?;
+        required(NonNull::new(profile))?;
         // SAFETY: the header's rules, and this function's own.
-        let (mut feed, profile) =
-            unsafe { (Feed::of(sink)?, qnnscope_runner::Profile::borrowed(qnn_interface, profile)?) };
-        profile.events(&mut feed).inspect_err(|_| feed.0.abandon_batch())
+        let mut feed = unsafe { Feed::of(sink)? };
+        // SAFETY: likewise.
+        let profile = unsafe { qnnscope_runner::Profile::borrowed(qnn_interface, profile)? };
+        let outcome = profile.events(&mut feed);
+        feed.abandon_if_failed(outcome)
     };
     match hand_over() {
         Ok(()) => Status::Ok,
@@ -191,10 +206,12 @@ pub unsafe extern "C" fn qnnscope_sink_end(
     error: Option<&mut Error>,
 ) -> Status {
     report(error, || {
-        let known = PHASES.iter().find(|row| row.0 as u32 == phase);
-        let phase = known.ok_or(Unsupported { what: "phase", found: phase.into() })?.1;
+        let known = PHASES.iter().find(|&&(code, _)| code as u32 == phase);
+        let &(_, phase) = known.ok_or(Unsupported { what: "phase", found: phase.into() })?;
         // SAFETY: the header's rules.
-        let (mut feed, graph) = unsafe { (Feed::of(sink)?, (!graph.is_null()).then(|| string(graph)).transpose()?) };
+        let mut feed = unsafe { Feed::of(sink)? };
+        // SAFETY: the header's rules.
+        let graph = if graph.is_null() { None } else { Some(unsafe { string(graph)? }) };
         feed.end(&Batch::new(phase, graph))
     })
 }
@@ -212,17 +229,24 @@ pub unsafe extern "C" fn qnnscope_sink_file(
 ) -> Status {
     report(error, || {
         // SAFETY: the header's rules.
-        let (mut feed, file) = unsafe { (Feed::of(sink)?, items(file.cast(), file_size)?) };
-        read_file(format, file, &mut feed).inspect_err(|_| feed.0.abandon_batch())
+        let mut feed = unsafe { Feed::of(sink)? };
+        // SAFETY: likewise.
+        let file = unsafe { items(file.cast(), file_size)? };
+        let outcome = read_file(format, file, &mut feed);
+        feed.abandon_if_failed(outcome)
     })
 }
 
 fn read_file(format: u32, file: &[u8], feed: &mut Feed<'_>) -> Result<()> {
-    let ending = match format {
-        _ if format == ProfileFormat::Log as u32 => log::read(file, feed)?,
-        _ if format == ProfileFormat::Csv as u32 => csv::Rows::new(file)?.read(feed)?,
-        _ if format == ProfileFormat::Etdump as u32 => return EtDump::parse(file)?.events(feed),
-        _ => return Err(Unsupported { what: "profile format", found: format.into() }),
+    let ending = if format == ProfileFormat::Log as u32 {
+        log::read(file, feed)?
+    } else if format == ProfileFormat::Csv as u32 {
+        csv::Rows::new(file)?.read(feed)?
+    } else if format == ProfileFormat::Etdump as u32 {
+        EtDump::parse(file)?.events(feed)?;
+        Ending::Complete
+    } else {
+        return Err(Unsupported { what: "profile format", found: format.into() });
     };
     if ending == Ending::Complete { Ok(()) } else { Err(Truncated { at: file.len(), what: "the last batch" }) }
 }

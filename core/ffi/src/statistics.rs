@@ -82,9 +82,9 @@ impl From<profile::Row<'_>> for Row {
             name: name.into(),
             graph_name: batch.graph.unwrap_or_default().into(),
             graph,
-            phase: PHASES.iter().find(|row| row.1 == batch.phase).map_or(Phase::Other, |row| row.0),
+            phase: PHASES.iter().find(|&&(_, known)| known == batch.phase).map_or(Phase::Other, |&(code, _)| code),
             kind: kind.0,
-            unit: UNITS.iter().find(|row| row.1 == unit).map_or(Unit::Other, |row| row.0),
+            unit: UNITS.iter().find(|&&(_, known)| known == unit).map_or(Unit::Other, |&(code, _)| code),
             count: summary.count,
             sum: summary.sum,
             min: summary.min,
@@ -124,7 +124,8 @@ pub unsafe extern "C" fn qnnscope_statistics_init(
         // SAFETY: the header's rules.
         let mut arena = unsafe { Arena::new(memory, memory_size, config.memory_size())? };
         let series = arena.fill(config.series as usize, Series::EMPTY)?;
-        let (names, bins) = (arena.fill(config.name_bytes as usize, 0)?, arena.fill(config.bins(), Bin::EMPTY)?);
+        let names = arena.fill(config.name_bytes as usize, 0)?;
+        let bins = arena.fill(config.bins(), Bin::EMPTY)?;
         let receiver = profile::Statistics::new(series, names, bins)?.with_warmup(config.warmup_runs.into());
         *required(statistics)? = arena.place(Statistics(Fed::new(receiver)))?;
         Ok(())
@@ -147,7 +148,9 @@ pub extern "C" fn qnnscope_statistics_rows(
 ) -> Status {
     report(error, || {
         let visit = required(on_row)?;
-        required(statistics)?.0.receiver.rows().for_each(|row| visit(user, &row.into()));
+        for row in required(statistics)?.0.receiver.rows() {
+            visit(user, &row.into());
+        }
         Ok(())
     })
 }

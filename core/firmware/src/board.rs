@@ -13,13 +13,15 @@ impl Serial {
     const STATE: *const u32 = 0x4000_4004 as _;
     const CONTROL: *mut u32 = 0x4000_4008 as _;
     const BAUD_DIVIDER: *mut u32 = 0x4000_4010 as _;
+    const CLOCK_HZ: u32 = 25_000_000;
+    const BAUD: u32 = 115_200;
     const TRANSMIT_ENABLED: u32 = 1;
     const TRANSMIT_FULL: u32 = 1;
 
     pub fn open() -> Self {
         // SAFETY: these are the UART's registers, and nothing else uses it.
         unsafe {
-            Self::BAUD_DIVIDER.write_volatile(25_000_000 / 115_200);
+            Self::BAUD_DIVIDER.write_volatile(Self::CLOCK_HZ / Self::BAUD);
             Self::CONTROL.write_volatile(Self::TRANSMIT_ENABLED);
         }
         Self(())
@@ -53,7 +55,8 @@ pub fn peak_stack_bytes() -> usize {
         static _stack_end: u32;
         static _stack_start: u32;
     }
-    let (mut word, top) = (&raw const _stack_end, &raw const _stack_start);
+    let mut word = &raw const _stack_end;
+    let top = &raw const _stack_start;
     // SAFETY: the linker script puts these symbols at the two ends of the stack, which is all RAM.
     while word < top && unsafe { word.read_volatile() } == cortex_m_rt::STACK_PAINT_VALUE {
         word = word.wrapping_add(1);

@@ -13,7 +13,8 @@ pub fn score(tensor: &TensorInfo<'_>, files: &Files, capture: &mut Writer<impl e
     let &TensorInfo { name, data_type, shape, encoding, .. } = tensor;
     let grid = encoding.and_then(|encoding| Grid::new(data_type, encoding));
     let mut score = Score::new(name, data_type, shape, Sums::default(), Evidence::new(grid, None));
-    (score.encoding, score.samples) = (encoding, 0);
+    score.encoding = encoding;
+    score.samples = 0;
 
     let references = files.samples_of("reference/", name, ".raw");
     for (reference, device) in references.zip(files.samples_of("device/", name, "_native.raw")) {

@@ -4,7 +4,8 @@ use qnnscope_core::format::model::context_binary::ContextBinary;
 use qnnscope_core::model::TensorInfo;
 
 pub fn log(binary: &ContextBinary<'_>) {
-    let (soc_model, htp_arch) = (binary.soc_model.unwrap_or(0), binary.htp_arch.unwrap_or(0));
+    let soc_model = binary.soc_model.unwrap_or(0);
+    let htp_arch = binary.htp_arch.unwrap_or(0);
     defmt::info!("context {=str}: soc_model={=u32} htp_arch={=u32}", binary.build_id, soc_model, htp_arch);
     for graph in binary.graphs() {
         let build = graph.build.unwrap_or_default();
@@ -14,7 +15,9 @@ pub fn log(binary: &ContextBinary<'_>) {
             build.vtcm_bytes,
             build.spill_fill_bytes
         );
-        graph.inputs().chain(graph.outputs()).for_each(|tensor| log_tensor(&tensor));
+        for tensor in graph.inputs().chain(graph.outputs()) {
+            log_tensor(&tensor);
+        }
     }
 }
 

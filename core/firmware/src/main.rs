@@ -37,7 +37,10 @@ fn run(memory: &mut profile::Memory) -> Result<()> {
     capture.note(key::SOURCE, key::EMULATOR_SOURCE)?;
     profile::stream(files.named("profile.log")?, memory, &mut capture)?;
     for graph in binary.graphs() {
-        graph.outputs().try_for_each(|tensor| compare::score(&tensor, &files, &mut capture))?;
+        for tensor in graph.outputs() {
+            compare::score(&tensor, &files, &mut capture)?;
+        }
     }
-    capture.finish().map(drop)
+    capture.finish()?;
+    Ok(())
 }

@@ -35,7 +35,11 @@ pub fn stream(source: impl embedded_io::Read, memory: &mut Memory, capture: &mut
     if log::read_from(source, chunk, &mut Both(&mut statistics, capture))? == Ending::Cut {
         defmt::warn!("the profile is cut off");
     }
-    statistics.rows().filter(|row| row.batch.phase == Phase::Execute).for_each(|row| log_row(&row));
+    for row in statistics.rows() {
+        if row.batch.phase == Phase::Execute {
+            log_row(&row);
+        }
+    }
     Ok(())
 }
 

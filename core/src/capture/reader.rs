@@ -7,7 +7,8 @@ use crate::model::EventSink;
 use crate::syntax::bytes::{read, take};
 use crate::{Error, Result};
 
-const HEADER_BYTES: usize = 8;
+/// The magic and the version.
+const HEADER_BYTES: usize = wire::MAGIC.len() + size_of::<u32>();
 
 /// Walks the records of a capture, passing over the kinds that it does not know.
 ///
@@ -49,19 +50,20 @@ impl<'a> Reader<'a> {
 
     /// Feeds the remaining events to `sink`, and every other record to `other`.
     pub fn replay(&mut self, sink: &mut (impl EventSink + ?Sized), mut other: impl FnMut(Record<'a>)) -> Result<()> {
-        self.try_for_each(|record| match record? {
-            Record::Event(event) => sink.event(&event),
-            Record::End(batch) => sink.end(&batch),
-            record => {
-                other(record);
-                Ok(())
+        for record in self {
+            match record? {
+                Record::Event(event) => sink.event(&event)?,
+                Record::End(batch) => sink.end(&batch)?,
+                record => other(record),
             }
-        })
+        }
+        Ok(())
     }
 
     fn next_record(&mut self) -> Result<Option<Record<'a>>> {
         while !self.is_finished {
-            let (at, rest) = (self.position, self.bytes.get(self.position..).unwrap_or_default());
+            let at = self.position;
+            let rest = self.bytes.get(at..).unwrap_or_default();
             let (tag, payload, after) = match postcard::take_from_bytes::<(u8, &[u8])>(rest) {
                 Ok(((tag::UNWRITTEN, _), _)) | Err(postcard::Error::DeserializeUnexpectedEnd) => return Ok(None),
                 Ok(((tag, payload), after)) => (tag, payload, after),
@@ -81,7 +83,12 @@ impl<'a> Iterator for Reader<'a> {
     type Item = Result<Record<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_record().inspect_err(|_| self.bytes = &[]).transpose()
+        let record = self.next_record();
+        if record.is_err() {
+            // Nothing after a damaged record can be trusted.
+            self.bytes = &[];
+        }
+        record.transpose()
     }
 }
 
@@ -100,7 +107,10 @@ impl<'a> Payload<'a> {
 
 fn decode(tag: u8, payload: Payload<'_>) -> Result<Option<Record<'_>>> {
     Ok(Some(match tag {
-        tag::NOTE => payload.parse().map(|(key, value)| Record::Note { key, value })?,
+        tag::NOTE => {
+            let (key, value) = payload.parse()?;
+            Record::Note { key, value }
+        }
         tag::EVENT => {
             let event: wire::Event<'_> = payload.parse()?;
             at_most(event.label.len(), MAX_NAME_BYTES, "the length of a name")?;
@@ -109,10 +119,14 @@ fn decode(tag: u8, payload: Payload<'_>) -> Result<Option<Record<'_>>> {
         }
         tag::END => Record::End(payload.parse::<wire::Batch<'_>>()?.into()),
         tag::TEMPERATURE => {
-            Record::Reading(payload.parse().map(|(zone, millidegrees)| Reading::Temperature { zone, millidegrees })?)
+            let (zone, millidegrees) = payload.parse()?;
+            Record::Reading(Reading::Temperature { zone, millidegrees })
         }
         tag::PEAK_MEMORY => Record::Reading(Reading::PeakMemory(payload.parse()?)),
-        tag::FAILURE => Record::Failure(payload.parse().map(|(message, is_bad)| Failure::new(message, is_bad))?),
+        tag::FAILURE => {
+            let (message, is_bad_input) = payload.parse()?;
+            Record::Failure(Failure::new(message, is_bad_input))
+        }
         tag::SCORE => Record::Score(StoredScore(payload)),
         _ => return Ok(None),
     }))

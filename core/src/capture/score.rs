@@ -27,9 +27,9 @@ pub struct Score<'a> {
     pub to_reference_order: Option<Shape>,
     /// How many samples were compared.
     pub samples: u64,
-    /// The first tier of records.
+    /// How far it is from the reference.
     pub sums: Sums,
-    /// The second tier. Its grid follows from the type and the encoding, and is not stored.
+    /// How much of that its encoding must cost. The grid follows from the type and the encoding, and is not stored.
     pub evidence: Evidence,
     /// Channels that take most of the range, if any do.
     pub outliers: Option<Outliers>,
@@ -59,10 +59,10 @@ pub struct StoredScore<'a>(pub(super) Payload<'a>);
 impl<'a> StoredScore<'a> {
     /// Fails where the record is damaged.
     pub fn decode(&self) -> Result<Score<'a>> {
-        let (head, histogram): (Head<'a>, Option<(f32, f32, Bins, Bins)>) = self.0.parse()?;
-        let (data_type, encoding) =
-            (DataType(head.data_type), head.encoding.map(|(scale, offset)| Affine { scale, offset }));
-        let histogram = histogram.map(|(low, high, reference, device)| Histogram {
+        let (head, histogram): (Head<'a>, Option<WireHistogram<Bins>>) = self.0.parse()?;
+        let data_type = DataType(head.data_type);
+        let encoding = head.encoding.map(|(scale, offset)| Affine { scale, offset });
+        let histogram = histogram.map(|WireHistogram { low, high, reference, device }| Histogram {
             low,
             high,
             reference: bytemuck::cast(reference),
@@ -93,8 +93,21 @@ pub(super) fn wire<'a>(score: &'a Score<'a>) -> impl Serialize + 'a {
         floor: score.evidence.floor,
         outliers: score.outliers.map(SomeOutliers),
     };
-    let bins = bytemuck::cast_ref::<[u64; 64], Bins>;
-    (head, score.evidence.histogram.as_ref().map(|all| (all.low, all.high, bins(&all.reference), bins(&all.device))))
+    let histogram = score.evidence.histogram.as_ref().map(|histogram| WireHistogram::<&Bins> {
+        low: histogram.low,
+        high: histogram.high,
+        reference: bytemuck::cast_ref(&histogram.reference),
+        device: bytemuck::cast_ref(&histogram.device),
+    });
+    (head, histogram)
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireHistogram<B> {
+    low: f32,
+    high: f32,
+    reference: B,
+    device: B,
 }
 
 /// Serde's arrays stop at 32.

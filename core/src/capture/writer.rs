@@ -81,8 +81,11 @@ impl<W: Write> EventSink for Writer<W> {
 /// The trait's own `write_all` panics on a writer that takes nothing.
 fn write_all(out: &mut impl Write, mut bytes: &[u8]) -> Result<()> {
     while !bytes.is_empty() {
-        let taken = out.write(bytes).ok().filter(|&taken| taken > 0);
-        bytes = taken.and_then(|taken| bytes.get(taken..)).ok_or(Error::Io)?;
+        let taken = out.write(bytes).map_err(|_| Error::Io)?;
+        if taken == 0 {
+            return Err(Error::Io);
+        }
+        bytes = bytes.get(taken..).ok_or(Error::Io)?;
     }
     Ok(())
 }

@@ -6,6 +6,15 @@ use crate::Result;
 use crate::kernel::scalar::pairs;
 use crate::model::Samples;
 
+// Other tools' definitions fix these, so that our figures equal theirs.
+const NOT_CLOSE: Tolerance = Tolerance { absolute: 0.01, relative: 0.01 };
+const NOT_CLOSE_EITHER: Tolerance = Tolerance { absolute: 1e-5, relative: 1e-5 };
+/// [`Metric::NotCloseAdjusted`] allows this many steps of an 8-bit encoding of the reference's range,
+const ADJUSTED_STEPS: f64 = 4.0;
+/// and this share of the reference's value besides.
+const ADJUSTED_SHARE: f64 = 0.1;
+const STEPS_IN_8_BITS: f64 = 255.0;
+
 /// How far apart two values may be and still count as close.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -58,14 +67,18 @@ impl Details {
     pub fn add(&mut self, first: u64, reference: Samples<'_>, device: Samples<'_>) -> Result<()> {
         same_length(&reference, &device)?;
         let step = device.encoding().map(|encoding| f64::from(encoding.scale));
-        let grid = step.zip(device.encoding().and_then(|encoding| encoding.real_range(device.data_type())));
-        for (i, (r, t)) in pairs(reference, device).enumerate().filter(|(_, (r, t))| r.is_finite() && t.is_finite()) {
-            let (index, error) = (first.wrapping_add(i as u64), (r - t).abs());
+        let range = device.encoding().and_then(|encoding| encoding.real_range(device.data_type()));
+        let finite_pairs = pairs(reference, device).enumerate().filter(|(_, (r, t))| r.is_finite() && t.is_finite());
+        for (i, (r, t)) in finite_pairs {
+            let index = first.wrapping_add(i as u64);
+            let error = (r - t).abs();
             self.reference.push(index, r, error, self.sums.mean(self.sums.reference));
             self.device.push(index, t, error, self.sums.mean(self.sums.device));
             self.count_misses(r, t, error);
             self.divergence += self.divergence_of(r, t);
-            if let Some((step, (low, high))) = grid {
+            if let Some(step) = step
+                && let Some((low, high)) = range
+            {
                 self.steps.push(error / step);
                 self.clipped += u64::from(r < low - step / 2.0 || r > high + step / 2.0);
             }
@@ -74,11 +87,11 @@ impl Details {
     }
 
     fn count_misses(&mut self, r: f64, t: f64, error: f64) {
-        let both = |bound| self.tolerance.unwrap_or(Tolerance { absolute: bound, relative: bound });
-        let (sum, either) = (both(0.01), both(1e-5));
-        let four_steps = 4.0 * (self.sums.reference_max - self.sums.reference_min) / 255.0;
+        let sum = self.tolerance.unwrap_or(NOT_CLOSE);
+        let either = self.tolerance.unwrap_or(NOT_CLOSE_EITHER);
+        let steps = ADJUSTED_STEPS * (self.sums.reference_max - self.sums.reference_min) / STEPS_IN_8_BITS;
         self.not_close += u64::from(error > sum.absolute + sum.relative * t.abs());
-        self.not_close_adjusted += u64::from(error > four_steps + 0.1 * r.abs());
+        self.not_close_adjusted += u64::from(error > steps + ADJUSTED_SHARE * r.abs());
         self.not_close_either += u64::from(error > either.absolute && error > either.relative * t.abs());
     }
 
@@ -86,19 +99,25 @@ impl Details {
         if self.divergence.is_infinite() {
             return 0.0;
         }
-        match (ratio(r, self.sums.reference), ratio(t, self.sums.device)) {
-            (0.0, 0.0..) => 0.0,
-            (p, q) if p > 0.0 && q > 0.0 && (p + q).is_finite() => p * log2(p / q),
-            _ => f64::INFINITY,
+        let p = ratio(r, self.sums.reference);
+        let q = ratio(t, self.sums.device);
+        if p == 0.0 && q >= 0.0 {
+            0.0
+        } else if p > 0.0 && q > 0.0 && (p + q).is_finite() {
+            p * log2(p / q)
+        } else {
+            f64::INFINITY
         }
     }
 
     /// Scores the current sample's largest values, so that the next sample starts afresh.
     pub fn end_sample(&mut self) {
-        let (reference, device) = (core::mem::take(&mut self.reference.top), core::mem::take(&mut self.device.top));
+        let reference = core::mem::take(&mut self.reference.top);
+        let device = core::mem::take(&mut self.device.top);
         for (tally, k) in [(&mut self.top1, 1), (&mut self.top5, 5)] {
             let common = reference.indices(k).filter(|&index| device.indices(k).any(|other| other == index)).count();
-            if let all @ 1.. = reference.indices(k).count() {
+            let all = reference.indices(k).count();
+            if all > 0 {
                 tally.push(common as f64 / all as f64);
             }
         }
@@ -135,9 +154,8 @@ impl Details {
             Metric::NotClose => sums.mean(self.not_close as f64),
             Metric::NotCloseAdjusted => sums.mean(self.not_close_adjusted as f64),
             Metric::NotCloseEither => sums.mean(self.not_close_either as f64),
-            Metric::Top1 | Metric::Top5 | Metric::KlBits if sums.error_max == 0.0 => {
-                f64::from(metric != Metric::KlBits)
-            }
+            Metric::Top1 | Metric::Top5 if sums.error_max == 0.0 => 1.0,
+            Metric::KlBits if sums.error_max == 0.0 => 0.0,
             Metric::Top1 => self.ended().top1.mean(),
             Metric::Top5 => self.ended().top5.mean(),
             Metric::KlBits => self.kl_bits(),
@@ -189,7 +207,9 @@ impl Side {
         self.magnitude.merge(&other.magnitude);
         self.relative.merge(&other.relative);
         self.scatter += other.scatter;
-        other.top.0.iter().flatten().for_each(|&entry| self.top.offer(entry));
+        for &entry in other.top.0.iter().flatten() {
+            self.top.offer(entry);
+        }
     }
 }
 
@@ -207,7 +227,9 @@ impl Tally {
     }
 
     fn merge(&mut self, other: &Self) {
-        *self = Self { count: self.count + other.count, sum: self.sum + other.sum, max: self.max.max(other.max) };
+        self.count += other.count;
+        self.sum += other.sum;
+        self.max = self.max.max(other.max);
     }
 
     fn mean(&self) -> f64 {
@@ -222,7 +244,8 @@ struct Top([Option<(f64, u64)>; 5]);
 impl Top {
     fn offer(&mut self, entry: (f64, u64)) {
         let mut entry = Some(entry);
-        if entry > self.0[4] {
+        let [.., smallest] = self.0;
+        if entry > smallest {
             for slot in &mut self.0 {
                 if entry > *slot {
                     core::mem::swap(slot, &mut entry);

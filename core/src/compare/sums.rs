@@ -75,7 +75,8 @@ impl Default for Sums {
 }
 
 pub(super) fn same_length(reference: &Samples<'_>, device: &Samples<'_>) -> Result<()> {
-    let (expected, found) = (reference.len(), device.len());
+    let expected = reference.len();
+    let found = device.len();
     if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
 }
 
@@ -175,7 +176,8 @@ impl Sums {
     }
 
     fn cosine(&self) -> f64 {
-        let (r, t) = (sqrt(self.reference_squared), sqrt(self.device_squared));
+        let r = sqrt(self.reference_squared);
+        let t = sqrt(self.device_squared);
         if self.error_squared <= r * t {
             // Near 1 the law of cosines keeps the digits that `Σrt` has rounded away.
             1.0 - ratio((self.error_squared - (r - t) * (r - t)).max(0.0), 2.0 * r * t)

@@ -24,7 +24,8 @@ impl Channel {
     #[inline]
     fn add(&mut self, grid: &Grid, value: f32) {
         if value.is_finite() {
-            let (steps, between) = (value / grid.step, grid.losses(value).1);
+            let steps = value / grid.step;
+            let (_, between) = grid.losses(value);
             self.merge(&Self {
                 reach: steps.abs(),
                 signal: (steps * steps).into(),
@@ -35,15 +36,19 @@ impl Channel {
 }
 
 pub(super) fn add(channels: &mut [Channel], run: usize, first: usize, grid: &Grid, values: &[f32]) {
-    let start = || Some((first.checked_div(run)?.checked_rem(channels.len())?, run - first.checked_rem(run)?));
-    let Some((mut index, mut left)) = start() else { return };
+    if run == 0 || channels.is_empty() {
+        return;
+    }
+    let mut index = first / run % channels.len();
+    let mut left = run - first % run;
     for &value in values {
         if let Some(channel) = channels.get_mut(index) {
             channel.add(grid, value);
         }
         left -= 1;
         if left == 0 {
-            (index, left) = (if index + 1 == channels.len() { 0 } else { index + 1 }, run);
+            index = if index + 1 == channels.len() { 0 } else { index + 1 };
+            left = run;
         }
     }
 }
@@ -66,20 +71,24 @@ pub struct Outliers {
 }
 
 impl Outliers {
-    /// A channel this many times wider than the median one is an outlier.
+    /// A channel this many times wider than the median one is an outlier: it costs the others over two and
+    /// a half bits.
     const RATIO: f32 = 6.0;
 
     /// `None` where no channel stands out. Channels that are all zero have no say.
     pub fn find(channels: &[Channel]) -> Option<Self> {
         let typical_reach = median_reach(channels);
         let is_outlier = |channel: &&Channel| channel.reach > Self::RATIO * typical_reach;
-        let (channel, widest) = channels
-            .iter()
-            .enumerate()
-            .max_by(|a, b| a.1.reach.total_cmp(&b.1.reach))
-            .filter(|(_, widest)| is_outlier(widest))?;
+        let (channel, widest) = channels.iter().enumerate().max_by(|(_, a), (_, b)| a.reach.total_cmp(&b.reach))?;
+        if !is_outlier(&widest) {
+            return None;
+        }
         let mut rest = Channel::default();
-        channels.iter().filter(|channel| !is_outlier(channel)).for_each(|channel| rest.merge(channel));
+        for channel in channels {
+            if !is_outlier(&channel) {
+                rest.merge(channel);
+            }
+        }
         Some(Self {
             channel,
             count: channels.iter().filter(is_outlier).count(),
@@ -95,7 +104,8 @@ impl Outliers {
 fn median_reach(channels: &[Channel]) -> f32 {
     let up_to =
         |bits: u32| channels.iter().filter(|channel| channel.reach > 0.0 && channel.reach.to_bits() <= bits).count();
-    let (mut low, mut high) = (0, f32::INFINITY.to_bits());
+    let mut low = 0;
+    let mut high = f32::INFINITY.to_bits();
     let half = up_to(high).div_ceil(2);
     while low < high {
         let middle = low.midpoint(high);

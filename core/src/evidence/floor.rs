@@ -25,18 +25,17 @@ impl Grid {
     pub(super) fn losses(&self, value: f32) -> (f32, f32) {
         // Adding 1.5 × 2^23 pushes the fraction out of an f32. Unlike a call to `rint`, this vectorises.
         const SHIFT: f32 = 12_582_912.0;
-        let (inverse, inside) = (
-            1.0 / self.step,
-            if value < self.low {
-                self.low
-            } else if value > self.high {
-                self.high
-            } else {
-                value
-            },
-        );
+        let inverse = 1.0 / self.step;
+        let inside = if value < self.low {
+            self.low
+        } else if value > self.high {
+            self.high
+        } else {
+            value
+        };
         let steps = inside * inverse;
-        ((value - inside) * inverse, steps - ((steps + SHIFT) - SHIFT))
+        let rounded = (steps + SHIFT) - SHIFT;
+        ((value - inside) * inverse, steps - rounded)
     }
 }
 
@@ -65,8 +64,8 @@ impl Floor {
     /// `values` is a short block, so f32 sums and u32 counts are enough within it.
     pub(super) fn add(&mut self, grid: &Grid, values: &[f32]) {
         const LANES: usize = 8;
-        let (mut clipping, mut rounding) = ([0.0f32; LANES], [0.0f32; LANES]);
-        let (mut below, mut above, mut non_zero, mut swallowed) = (0u32, 0u32, 0u32, 0u32);
+        let mut clipping = [0.0f32; LANES];
+        let mut rounding = [0.0f32; LANES];
         let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
         let mut add_lanes = |values: &[f32]| {
             for ((&value, clipping), rounding) in values.iter().zip(&mut clipping).zip(&mut rounding) {
@@ -76,8 +75,14 @@ impl Floor {
             }
         };
         let (whole, rest) = values.as_chunks::<LANES>();
-        whole.iter().for_each(|lanes| add_lanes(lanes));
+        for lanes in whole {
+            add_lanes(lanes);
+        }
         add_lanes(rest);
+        let mut below = 0u32;
+        let mut above = 0u32;
+        let mut non_zero = 0u32;
+        let mut swallowed = 0u32;
         let half = 0.5 * grid.step;
         for value in values.iter().copied().map(finite) {
             below += u32::from(value < grid.low - half);

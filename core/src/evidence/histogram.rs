@@ -32,8 +32,10 @@ impl Histogram {
 
     pub(super) fn merge(&mut self, other: &Self) {
         let ours = self.reference.iter_mut().chain(&mut self.device);
-        ours.zip(other.reference.iter().chain(&other.device))
-            .for_each(|(ours, theirs)| *ours = ours.saturating_add(*theirs));
+        let theirs = other.reference.iter().chain(&other.device);
+        for (ours, theirs) in ours.zip(theirs) {
+            *ours = ours.saturating_add(*theirs);
+        }
     }
 }
 
@@ -41,7 +43,8 @@ fn count(bins: &mut [u64; BINS], low: f32, high: f32, values: &[f32]) {
     let per_unit = BINS as f32 / (high - low);
     for value in values.iter().filter(|value| !value.is_nan()) {
         // The cast saturates at 0.
-        if let Some(bin) = bins.get_mut((((value - low) * per_unit) as usize).min(BINS - 1)) {
+        let index = ((value - low) * per_unit) as usize;
+        if let Some(bin) = bins.get_mut(index.min(BINS - 1)) {
             *bin += 1;
         }
     }

@@ -1,4 +1,4 @@
-//! The second tier of records on a tensor: what a verdict needs beyond the sums.
+//! What a verdict needs to know of a tensor beyond its sums.
 //!
 //! The sums say how wrong a tensor is. These say how much of that its own encoding must cost,
 //! worked out from the reference alone, so that no error from upstream can get into them.

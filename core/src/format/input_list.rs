@@ -12,6 +12,8 @@
 
 use crate::{Error, Result};
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// A view of an input list.
 #[derive(Debug, Clone, Copy)]
 pub struct InputList<'a>(&'a [u8]);
@@ -39,7 +41,7 @@ impl<'a> InputList<'a> {
     /// Faults show up in the [`entries`](Line::entries) of their line.
     pub fn new(text: &'a str) -> Self {
         let bytes = text.as_bytes();
-        Self(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+        Self(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes))
     }
 
     /// The layers and tensors whose values leading `#` and `%` lines ask for.
@@ -68,15 +70,24 @@ impl<'a> Line<'a> {
 
     /// Its entries. A path with spaces needs quotes, unless it follows a name.
     pub fn entries(&self) -> impl Iterator<Item = Result<Entry<'a>>> + use<'a> {
-        let (mut rest, line) = (self.bytes, self.number);
+        let mut rest = self.bytes;
+        let line = self.number;
         let has_names = assignment(rest).is_some();
         core::iter::from_fn(move || {
-            let next = Some(core::mem::take(&mut rest)).filter(|rest| !rest.is_empty())?;
-            let parsed = if has_names { named_entry(next) } else { bare_entry(next) };
-            Some(parsed.map_err(|what| Error::BadLine { line, what }).map(|(entry, after)| {
-                rest = trimmed(after);
-                entry
-            }))
+            if rest.is_empty() {
+                return None;
+            }
+            let parsed = if has_names { named_entry(rest) } else { bare_entry(rest) };
+            match parsed {
+                Ok((entry, after)) => {
+                    rest = trimmed(after);
+                    Some(Ok(entry))
+                }
+                Err(what) => {
+                    rest = &[];
+                    Some(Err(Error::BadLine { line, what }))
+                }
+            }
         })
     }
 
@@ -95,7 +106,10 @@ fn bare_entry(bytes: &[u8]) -> Parsed<'_, Entry<'_>> {
 
 fn named_entry(bytes: &[u8]) -> Parsed<'_, Entry<'_>> {
     let (name, value) = assignment(bytes).ok_or("either every entry of a line has a name, or none has")?;
-    let before_next_name = || assignment(value)?.0.iter().rposition(u8::is_ascii_whitespace).or(Some(0));
+    let before_next_name = || {
+        let (path_and_name, _) = assignment(value)?;
+        Some(path_and_name.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0))
+    };
     let (path, rest) = quoted_or(value, before_next_name)?;
     Ok((Entry { name: Some(text(name)), path }, rest))
 }
@@ -128,10 +142,14 @@ fn is_separator(byte: &u8) -> bool {
 }
 
 fn trimmed(mut bytes: &[u8]) -> &[u8] {
-    while let Some((_, rest)) = bytes.split_first().filter(|(byte, _)| is_separator(byte)) {
+    while let [first, rest @ ..] = bytes
+        && is_separator(first)
+    {
         bytes = rest;
     }
-    while let Some((_, rest)) = bytes.split_last().filter(|(byte, _)| is_separator(byte)) {
+    while let [rest @ .., last] = bytes
+        && is_separator(last)
+    {
         bytes = rest;
     }
     bytes

@@ -14,6 +14,10 @@ use crate::{Error, Result};
 /// The first bytes of every `.npy` file.
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
+/// The magic is followed by a major and a minor version, and then by the length of the header's text.
+const VERSION_AT: usize = MAGIC.len();
+const LENGTH_AT: usize = VERSION_AT + 2;
+
 /// NumPy's code for each type that it has, without the byte order.
 const TYPE_CODES: &[(DataType, &str)] = &[
     (DataType::BOOL8, "b1"),
@@ -33,7 +37,8 @@ const TYPE_CODES: &[(DataType, &str)] = &[
 /// NumPy's code for the type that stores `data_type`, such as `u1`; `None` for bf16.
 pub fn type_code(data_type: DataType) -> Option<&'static str> {
     let stores_it = |known: DataType| known != DataType::BOOL8 && known.storage() == data_type.storage();
-    TYPE_CODES.iter().find(|row| row.0 == data_type || stores_it(row.0)).map(|row| row.1)
+    let (_, code) = TYPE_CODES.iter().find(|&&(known, _)| known == data_type || stores_it(known))?;
+    Some(code)
 }
 
 /// What a `.npy` file says of its array.
@@ -66,16 +71,17 @@ impl Header {
         if take(file, 0, MAGIC.len(), WHAT)? != MAGIC {
             return Err(Error::Malformed { at: 0, what: "it does not start as a .npy file does" });
         }
-        let (at, len) = match read::<u8>(file, 6, WHAT)? {
-            1 => (10, read::<u16>(file, 8, WHAT)?.into()),
-            2 | 3 => (12, offset(read::<u32>(file, 8, WHAT)?)),
+        let (at, len) = match read::<u8>(file, VERSION_AT, WHAT)? {
+            1 => (LENGTH_AT + size_of::<u16>(), read::<u16>(file, LENGTH_AT, WHAT)?.into()),
+            2 | 3 => (LENGTH_AT + size_of::<u32>(), offset(read::<u32>(file, LENGTH_AT, WHAT)?)),
             found => return Err(Error::Unsupported { what: ".npy version", found: found.into() }),
         };
         let text = take(file, at, len, WHAT)?;
         let malformed = Error::Malformed { at, what: "the .npy header lacks its type, order or shape" };
         let (data_type, big_endian) = element_type(field(text, b"descr").ok_or(malformed)?)?;
-        let fortran_order = field(text, b"fortran_order").and_then(|text| boolean(text).ok()).ok_or(malformed)?.1;
-        let shape = field(text, b"shape").and_then(shape).ok_or(malformed)??;
+        let order_text = field(text, b"fortran_order").ok_or(malformed)?;
+        let (_, fortran_order) = boolean(order_text).map_err(|_| malformed)?;
+        let shape = shape(field(text, b"shape").ok_or(malformed)?, malformed)?;
         Ok(Self { data_type, shape, fortran_order, big_endian, data_start: at + len })
     }
 }
@@ -104,8 +110,10 @@ fn field<'a>(mut text: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
     }
 }
 
+/// The type, and whether it is big-endian.
 fn element_type(text: &[u8]) -> Result<(DataType, bool)> {
-    let (big_endian, code) = match quoted(text).map_or(&[][..], |(_, description)| description) {
+    let (_, description) = quoted(text).unwrap_or_default();
+    let (big_endian, code) = match description {
         [order @ (b'<' | b'>' | b'|' | b'='), code @ ..] => (*order == b'>', code),
         code => (false, code),
     };
@@ -113,18 +121,31 @@ fn element_type(text: &[u8]) -> Result<(DataType, bool)> {
         [b'O', ..] => "the array holds pickled Python objects, which are never loaded; save a numeric array",
         _ => "the array holds no plain integers or floats; save it with `.astype(numpy.float32)`",
     };
-    let known = TYPE_CODES.iter().find(|row| row.1.as_bytes() == code);
-    known.map(|row| (row.0, big_endian)).ok_or(Error::Invalid { what })
+    let known = TYPE_CODES.iter().find(|(_, known)| known.as_bytes() == code);
+    let &(data_type, _) = known.ok_or(Error::Invalid { what })?;
+    Ok((data_type, big_endian))
 }
 
-fn shape(text: &[u8]) -> Option<Result<Shape>> {
-    let inside = text.strip_prefix(b"(")?;
-    let inside = inside.get(..inside.iter().position(|&b| b == b')')?)?.trim_ascii();
-    let items = inside.strip_suffix(b",").unwrap_or(inside).split(|&b| b == b',').filter(|_| !inside.is_empty());
+/// From a Python tuple, such as `(3, 4)`, `(5,)` or `()`.
+fn shape(text: &[u8], malformed: Error) -> Result<Shape> {
+    let opened = text.strip_prefix(b"(").ok_or(malformed)?;
+    let end = opened.iter().position(|&byte| byte == b')').ok_or(malformed)?;
+    let inside = opened.get(..end).unwrap_or_default().trim_ascii();
+    if inside.is_empty() {
+        return Ok(Shape::default());
+    }
+    let items = inside.strip_suffix(b",").unwrap_or(inside).split(|&byte| byte == b',');
+    if items.clone().any(|item| dimension(item).is_none()) {
+        return Err(malformed);
+    }
+    Shape::new(items.filter_map(dimension))
+}
+
+fn dimension(item: &[u8]) -> Option<u32> {
+    let item = item.trim_ascii();
     // Python 2 wrote `3L`.
-    let digits = items.map(<[u8]>::trim_ascii).map(|item| item.strip_suffix(b"L").unwrap_or(item));
-    let dims = digits.map(|digits| str::from_utf8(digits).ok()?.parse().ok());
-    dims.clone().all(|dim| dim.is_some()).then(|| Shape::new(dims.flatten()))
+    let digits = item.strip_suffix(b"L").unwrap_or(item);
+    str::from_utf8(digits).ok()?.parse().ok()
 }
 
 #[cfg(test)]

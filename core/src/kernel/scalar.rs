@@ -100,7 +100,8 @@ pub(crate) fn transpose(matrix: Matrix, source: &[u8], target: &mut [u8]) {
 }
 
 fn transpose_elements<const SIZE: usize>(matrix: Matrix, source: &[u8], target: &mut [u8]) {
-    let (source, target) = (source.as_chunks::<SIZE>().0, target.as_chunks_mut::<SIZE>().0);
+    let (source, _) = source.as_chunks::<SIZE>();
+    let (target, _) = target.as_chunks_mut::<SIZE>();
     for column in 0..matrix.columns {
         let line = target.get_mut(column * matrix.target_stride..).unwrap_or_default();
         for (row, slot) in line.iter_mut().take(matrix.rows).enumerate() {

@@ -37,12 +37,31 @@ impl Storage {
     }
 }
 
+struct Known {
+    data_type: DataType,
+    name: &'static str,
+    /// As QNN spells it, without the underscores.
+    long_name: &'static str,
+    storage: Storage,
+}
+
+/// A code without its low byte.
+mod family {
+    pub(super) const INT: u32 = 0;
+    pub(super) const UINT: u32 = 1;
+    pub(super) const FLOAT: u32 = 2;
+    pub(super) const SIGNED_FIXED: u32 = 3;
+    pub(super) const UNSIGNED_FIXED: u32 = 4;
+}
+
 macro_rules! data_types {
     ($($constant:ident = $code:literal, $name:literal, $long:literal, $storage:ident;)*) => {
         impl DataType {
             $(#[doc = concat!("`", $name, "`.")] pub const $constant: Self = Self($code);)*
         }
-        const KNOWN: &[(DataType, &str, &str, Storage)] = &[$((DataType($code), $name, $long, Storage::$storage)),*];
+        const KNOWN: &[Known] = &[$(
+            Known { data_type: DataType($code), name: $name, long_name: $long, storage: Storage::$storage }
+        ),*];
     };
 }
 
@@ -86,40 +105,61 @@ impl DataType {
     pub fn from_name(name: &str) -> Option<Self> {
         let letters = || name.bytes().filter(|&b| b != b'_').map(|b| b.to_ascii_lowercase());
         let is = |known: &str| letters().eq(known.bytes()) || letters().eq("qnndatatype".bytes().chain(known.bytes()));
-        let known = KNOWN.iter().find(|(_, short, long, _)| is(short) || is(long)).map(|row| row.0);
-        known.or_else(|| ALIASES.iter().find(|(_, alias)| is(alias)).map(|row| row.0))
+        if let Some(known) = KNOWN.iter().find(|known| is(known.name) || is(known.long_name)) {
+            return Some(known.data_type);
+        }
+        let &(data_type, _) = ALIASES.iter().find(|(_, alias)| is(alias))?;
+        Some(data_type)
+    }
+
+    fn known(self) -> Option<&'static Known> {
+        KNOWN.iter().find(|known| known.data_type == self)
+    }
+
+    const fn family(self) -> u32 {
+        self.0 >> 8
     }
 
     /// The short name, such as `ufixed8`; `None` for an unknown code.
     pub fn name(self) -> Option<&'static str> {
-        KNOWN.iter().find(|row| row.0 == self).map(|row| row.1)
+        Some(self.known()?.name)
     }
 
     /// `None` for an unknown code.
     pub fn storage(self) -> Option<Storage> {
-        KNOWN.iter().find(|row| row.0 == self).map(|row| row.3)
+        Some(self.known()?.storage)
     }
 
     /// Significant bits in one element. The code's low byte spells them in hex digits.
     pub const fn bits(self) -> u32 {
-        if self.0 == Self::BF16.0 { 16 } else { (self.0 >> 4 & 0xF) * 10 + (self.0 & 0xF) }
+        if self.0 == Self::BF16.0 {
+            return 16;
+        }
+        let tens = (self.0 >> 4) & 0xF;
+        let ones = self.0 & 0xF;
+        10 * tens + ones
     }
 
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
-        self.0 >> 8 == 2
+        self.family() == family::FLOAT
     }
 
     /// Whether this is a fixed-point type, which needs an encoding to mean anything.
     pub const fn is_fixed_point(self) -> bool {
-        matches!(self.0 >> 8, 3 | 4)
+        matches!(self.family(), family::SIGNED_FIXED | family::UNSIGNED_FIXED)
     }
 
     /// The lowest and highest code of an integer or fixed-point type of up to 32 bits.
     pub const fn code_range(self) -> Option<(i64, i64)> {
-        match (self.0 >> 8, self.bits()) {
-            (0 | 3, bits @ 1..=32) => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
-            (1 | 4, bits @ 1..=32) => Some((0, (1 << bits) - 1)),
+        let bits = self.bits();
+        if bits == 0 || bits > 32 {
+            return None;
+        }
+        let codes = 1i64 << bits;
+        match self.family() {
+            family::INT | family::SIGNED_FIXED => Some((-codes / 2, codes / 2 - 1)),
+            family::UINT | family::UNSIGNED_FIXED => Some((0, codes - 1)),
             _ => None,
         }
     }

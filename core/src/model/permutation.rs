@@ -68,7 +68,8 @@ impl Permutation {
     /// Every permutation that turns the dimensions `source` into `target`, in lexicographic order. The
     /// first keeps equal dimensions in their order. `n` equal dimensions make `n!` of them.
     pub fn between(source: &Shape, target: &Shape) -> impl Iterator<Item = Self> + use<> {
-        let (source, target) = (*source, *target);
+        let source = *source;
+        let target = *target;
         let first = Self::EMPTY.completed(&source, &target);
         core::iter::successors(first, move |previous| previous.next_between(&source, &target))
     }

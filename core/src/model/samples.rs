@@ -19,7 +19,8 @@ impl<'a> Samples<'a> {
         if spare != 0 {
             return Err(Error::LengthMismatch { expected: bytes.len() - spare, found: bytes.len() });
         }
-        Ok(Self { bytes, data_type, storage, encoding: encoding.filter(|_| !data_type.is_float()) })
+        let encoding = if data_type.is_float() { None } else { encoding };
+        Ok(Self { bytes, data_type, storage, encoding })
     }
 
     /// Views floats that are already in memory.

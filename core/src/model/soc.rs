@@ -76,16 +76,19 @@ impl Soc {
         fn letters(text: &str) -> impl Iterator<Item = u8> {
             text.bytes().filter(|&b| b.is_ascii_alphanumeric() || b == b'+').map(|b| b.to_ascii_lowercase())
         }
+        /// Letters after a part number that mark a variant of the same chip.
+        const VARIANTS: [&str; 5] = ["", "p", "aa", "ab", "ac"];
         let is = |known: &str| {
+            if known.is_empty() {
+                return false;
+            }
             let spelt = |prefix, suffix| letters(text).eq(letters(prefix).chain(letters(known)).chain(letters(suffix)));
-            !known.is_empty()
-                && (spelt("snapdragon", "")
-                    || ["", "p", "aa", "ab", "ac"].into_iter().any(|variant| spelt("", variant)))
+            spelt("snapdragon", "") || VARIANTS.into_iter().any(|variant| spelt("", variant))
         };
-        KNOWN
-            .iter()
-            .find(|soc| is(soc.part) || is(soc.name))
-            .or_else(|| Self::from_model(text.trim_ascii().parse().ok()?))
+        if let Some(soc) = KNOWN.iter().find(|soc| is(soc.part) || is(soc.name)) {
+            return Some(soc);
+        }
+        Self::from_model(text.trim_ascii().parse().ok()?)
     }
 }
 

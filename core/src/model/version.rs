@@ -17,8 +17,15 @@ impl Version {
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim_ascii().as_bytes();
         let digits = text.strip_prefix(b"v").or(text.strip_prefix(b"V")).unwrap_or(text);
-        let mut parts = digits.split(|&b| b == b'.').map(|part| str::from_utf8(part).ok()?.parse().ok());
-        Some(Self { major: parts.next()??, minor: parts.next()??, patch: parts.next().unwrap_or(Some(0))? })
+        let number = |part: &[u8]| str::from_utf8(part).ok()?.parse().ok();
+        let mut parts = digits.split(|&byte| byte == b'.');
+        let major = number(parts.next()?)?;
+        let minor = number(parts.next()?)?;
+        let patch = match parts.next() {
+            Some(part) => number(part)?,
+            None => 0,
+        };
+        Some(Self { major, minor, patch })
     }
 }
 

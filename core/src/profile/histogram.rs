@@ -35,7 +35,8 @@ impl Histogram {
         if self.used >= bins.len() {
             self.settle(bins);
             // Freeing a quarter at once spreads the cost of sorting over many values.
-            while self.used > bins.len() - bins.len().div_ceil(4) && self.lost != u64::MAX {
+            let most_used = bins.len() - bins.len().div_ceil(4);
+            while self.used > most_used && self.lost != u64::MAX {
                 self.lost = self.lost << 1 | 1;
                 self.merge_equal(bins);
             }
@@ -57,12 +58,14 @@ impl Histogram {
         let mut merged = 0usize;
         for bin in bins.iter().take(self.used).map(Cell::get) {
             let key = bin.key & !self.lost;
-            match bins.get(merged.wrapping_sub(1)).filter(|last| last.get().key == key) {
-                Some(last) => last.set(Bin { key, count: last.get().count + bin.count }),
-                None => {
-                    bins.get(merged).inspect(|next| next.set(Bin { key, ..bin }));
-                    merged += 1;
-                }
+            let last = merged.checked_sub(1).and_then(|index| bins.get(index));
+            if let Some(last) = last
+                && last.get().key == key
+            {
+                last.set(Bin { key, count: last.get().count + bin.count });
+            } else if let Some(next) = bins.get(merged) {
+                next.set(Bin { key, ..bin });
+                merged += 1;
             }
         }
         self.used = merged;
@@ -71,22 +74,30 @@ impl Histogram {
     /// The least and the most that the value of this rank can be.
     pub(super) fn bounds(&self, bins: &[Bin], rank: u64) -> (f64, f64) {
         let mut seen = 0;
-        let holds_rank = |bin: &&Bin| {
+        let mut key = 0;
+        for bin in bins.iter().take(self.used) {
             seen += bin.count;
-            seen > rank
-        };
-        let key = bins.iter().take(self.used).find(holds_rank).map_or(0, |bin| bin.key);
-        (f64::from_bits(key), f64::from_bits((key | self.lost).min(f64::MAX.to_bits())))
+            if seen > rank {
+                key = bin.key;
+                break;
+            }
+        }
+        let highest_key = (key | self.lost).min(f64::MAX.to_bits());
+        (f64::from_bits(key), f64::from_bits(highest_key))
     }
 }
 
 /// The standard sorts keep a path that panics, and take more stack.
 fn heap_sort(bins: &mut [Bin]) {
     let mut heap = Cell::from_mut(bins).as_slice_of_cells();
-    (0..heap.len() / 2).rev().for_each(|parent| sift_down(heap, parent));
-    while let [largest, .., last] = heap {
-        last.set(largest.replace(last.get()));
-        heap = heap.split_last().map_or(&[], |(_, rest)| rest);
+    for parent in (0..heap.len() / 2).rev() {
+        sift_down(heap, parent);
+    }
+    while let [rest @ .., last] = heap
+        && let Some(largest) = rest.first()
+    {
+        swap(largest, last);
+        heap = rest;
         sift_down(heap, 0);
     }
 }
@@ -94,11 +105,20 @@ fn heap_sort(bins: &mut [Bin]) {
 fn sift_down(heap: &[Cell<Bin>], mut at: usize) {
     let key = |at: usize| heap.get(at).map(|bin| bin.get().key);
     loop {
-        let child = 2 * at + 1 + usize::from(key(2 * at + 2) > key(2 * at + 1));
-        match (heap.get(at), heap.get(child)) {
-            (Some(above), Some(below)) if key(child) > key(at) => above.set(below.replace(above.get())),
-            _ => return,
+        let left = 2 * at + 1;
+        let child = if key(left + 1) > key(left) { left + 1 } else { left };
+        let (Some(above), Some(below)) = (heap.get(at), heap.get(child)) else { return };
+        if below.get().key <= above.get().key {
+            return;
         }
+        swap(above, below);
         at = child;
     }
+}
+
+/// `Cell::swap` keeps a path that panics.
+fn swap(a: &Cell<Bin>, b: &Cell<Bin>) {
+    let was_in_a = a.get();
+    a.set(b.get());
+    b.set(was_in_a);
 }

@@ -16,13 +16,21 @@ use crate::{Error, Result};
 /// Room for one root event or operator of one graph. Each graph, and each other stage, takes one more.
 #[derive(Debug, Clone, Copy)]
 pub struct Series {
+    /// The hash of its graph's labels, up to its own.
     path: u64,
-    name: (usize, usize),
+    name: Name,
     role: Role,
     /// The open batch's value.
     pending: f64,
     moments: Moments,
     histogram: Histogram,
+}
+
+/// Where a name lies in the text of all names.
+#[derive(Debug, Clone, Copy)]
+struct Name {
+    start: usize,
+    end: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,7 +54,7 @@ impl Series {
     /// To fill an array with.
     pub const EMPTY: Self = Self {
         path: 0,
-        name: (0, 0),
+        name: Name { start: 0, end: 0 },
         role: Role::Event { kind: EventKind::UNKNOWN, unit: Unit::Other, id: None, batch: None },
         pending: 0.0,
         moments: Moments::EMPTY,
@@ -105,8 +113,10 @@ pub struct Statistics<'a> {
     bins_each: usize,
     warmup: u64,
     graphs: u32,
-    /// The series and the bytes of names that closed batches have taken.
-    used: (usize, usize),
+    /// The series that closed batches have taken.
+    used_series: usize,
+    /// The bytes of names that they have taken.
+    used_names: usize,
     open: OpenBatch,
 }
 
@@ -120,12 +130,17 @@ struct OpenBatch {
 }
 
 impl OpenBatch {
-    const EMPTY: Self = Self { start: 0, len: 0, path: 0xcbf2_9ce4_8422_2325, new_names: 0 };
+    const EMPTY: Self = Self { start: 0, len: 0, path: FNV_OFFSET_BASIS, new_names: 0 };
 }
+
+const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+const FNV_PRIME: u64 = 0x100_0000_01b3;
 
 /// FNV-1a, with a byte that no text holds to end each part.
 fn hashed(path: u64, bytes: &[u8]) -> u64 {
-    bytes.iter().chain(&[0xff]).fold(path, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    const END_OF_PART: u8 = 0xff;
+    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
+    mix(bytes.iter().copied().fold(path, mix), END_OF_PART)
 }
 
 impl<'a> Statistics<'a> {
@@ -135,7 +150,17 @@ impl<'a> Statistics<'a> {
         if bins_each < Histogram::FEWEST_BINS {
             return Err(Error::ScratchTooSmall { need: series.len() * Histogram::FEWEST_BINS });
         }
-        Ok(Self { series, names, bins, bins_each, warmup: 0, graphs: 0, used: (0, 0), open: OpenBatch::EMPTY })
+        Ok(Self {
+            series,
+            names,
+            bins,
+            bins_each,
+            warmup: 0,
+            graphs: 0,
+            used_series: 0,
+            used_names: 0,
+            open: OpenBatch::EMPTY,
+        })
     }
 
     /// Leaves the first `runs` inferences of each graph out of the figures.
@@ -151,15 +176,15 @@ impl<'a> Statistics<'a> {
 
     /// Every series, graph by graph, in the order of their events.
     pub fn rows(&mut self) -> impl Iterator<Item = Row<'_>> {
-        for (index, series) in self.series.iter_mut().enumerate().take(self.used.0) {
+        for (index, series) in self.series.iter_mut().enumerate().take(self.used_series) {
             series.histogram.settle(share(self.bins, index, self.bins_each));
         }
         let this = &*self;
-        (0..this.used.0).filter_map(move |index| this.row(index))
+        (0..this.used_series).filter_map(move |index| this.row(index))
     }
 
     fn row(&self, index: usize) -> Option<Row<'_>> {
-        let name = |series: &Series| str::from_utf8(self.names.get(series.name.0..series.name.1)?).ok();
+        let name = |series: &Series| str::from_utf8(self.names.get(series.name.start..series.name.end)?).ok();
         let series = self.series.get(index)?;
         let Role::Event { kind, unit, id, batch } = series.role else { return None };
         let closing = self.series.get(batch?)?;
@@ -173,7 +198,7 @@ impl<'a> Statistics<'a> {
     /// Extends the open batch by the series that `path` leads to, which is made if it is new.
     fn step(&mut self, path: u64, name: &str, role: Role) -> Result<&mut Series> {
         let OpenBatch { start, len, .. } = self.open;
-        let known = self.series.get(..self.used.0).unwrap_or_default();
+        let known = self.series.get(..self.used_series).unwrap_or_default();
         let is_new_graph = len > 0 && start == known.len();
         let found = match known.get(start + len) {
             Some(expected) if expected.path == path => Some(start),
@@ -183,7 +208,9 @@ impl<'a> Statistics<'a> {
         let target = found.unwrap_or(known.len());
         let full = Error::ScratchTooSmall { need: target + len + 1 };
         if found.is_none() {
-            self.series.get(target + len).ok_or(full)?;
+            if target + len >= self.series.len() {
+                return Err(full);
+            }
             let name = self.keep_name(name)?;
             *self.series.get_mut(target + len).ok_or(full)? = Series { path, name, role, ..Series::EMPTY };
         }
@@ -206,16 +233,19 @@ impl<'a> Statistics<'a> {
         }
     }
 
-    fn keep_name(&mut self, name: &str) -> Result<(usize, usize)> {
-        let start = self.used.1 + self.open.new_names;
+    fn keep_name(&mut self, name: &str) -> Result<Name> {
+        let start = self.used_names + self.open.new_names;
         let need = start + name.len();
         let room = self.names.get_mut(start..need).ok_or(Error::ScratchTooSmall { need })?;
-        room.iter_mut().zip(name.bytes()).for_each(|(to, from)| *to = from);
+        for (to, from) in room.iter_mut().zip(name.bytes()) {
+            *to = from;
+        }
         self.open.new_names += name.len();
-        Ok((start, need))
+        Ok(Name { start, end: need })
     }
 }
 
+/// One series' share of the bins.
 fn share(bins: &mut [Bin], series: usize, each: usize) -> &mut [Bin] {
     bins.get_mut(series * each..(series + 1) * each).unwrap_or_default()
 }
@@ -224,38 +254,43 @@ impl EventSink for Statistics<'_> {
     /// Texts, and the details below a root event or an operator, are passed over.
     fn event(&mut self, event: &Event<'_>) -> Result<()> {
         let operator = event.operator();
-        let Some(value) = event.value.number().filter(|_| event.depth == 0 || operator.is_some()) else {
+        if event.depth > 0 && operator.is_none() {
             return Ok(());
-        };
+        }
+        let Some(value) = event.value.number() else { return Ok(()) };
         if !(0.0..=f64::MAX).contains(&value) {
             return Err(Error::Invalid { what: "an event's value is negative or not finite" });
         }
         let (name, id) = operator.unwrap_or((event.label, None));
         let path = hashed(hashed(self.open.path, event.label.as_bytes()), &[event.unit as u8]);
-        self.step(path, name, Role::Event { kind: event.kind, unit: event.unit, id, batch: None })?.pending =
-            value.abs();
+        let series = self.step(path, name, Role::Event { kind: event.kind, unit: event.unit, id, batch: None })?;
+        // This turns −0 into 0, whose bits sort first.
+        series.pending = value.abs();
         Ok(())
     }
 
     fn end(&mut self, batch: &Batch<'_>) -> Result<()> {
-        let (name, &Batch { phase, partition, .. }) = (batch.graph.unwrap_or_default(), batch);
+        let Batch { phase, partition, .. } = *batch;
+        let name = batch.graph.unwrap_or_default();
         let path = hashed(hashed(self.open.path, name.as_bytes()), &[phase as u8]);
         let path = hashed(path, &partition.unwrap_or(u32::MAX).to_le_bytes());
         let warmup = if phase == Phase::Execute { self.warmup } else { 0 };
-        let mut counts = false;
+        let mut is_warm = false;
         let role = Role::Batch { phase, partition, graph: self.graphs, runs: 0 };
         if let Role::Batch { runs, .. } = &mut self.step(path, name, role)?.role {
             *runs += 1;
-            counts = *runs > warmup;
+            is_warm = *runs > warmup;
         }
         let OpenBatch { start, len, new_names, .. } = core::mem::replace(&mut self.open, OpenBatch::EMPTY);
-        if start == self.used.0 {
-            (self.used, self.graphs) = ((start + len, self.used.1 + new_names), self.graphs.saturating_add(1));
+        if start == self.used_series {
+            self.used_series += len;
+            self.used_names += new_names;
+            self.graphs = self.graphs.saturating_add(1);
         }
         for (index, series) in self.series.iter_mut().enumerate().skip(start).take(len) {
             let Role::Event { batch, .. } = &mut series.role else { continue };
             *batch = Some(start + len - 1);
-            if counts {
+            if is_warm {
                 series.moments.push(series.pending);
                 series.histogram.push(share(self.bins, index, self.bins_each), series.pending);
             }

@@ -35,7 +35,9 @@ impl Summary {
     /// ```
     pub fn of_sorted(values: &[f64]) -> Self {
         let mut moments = Moments::EMPTY;
-        values.iter().for_each(|&value| moments.push(value));
+        for &value in values {
+            moments.push(value);
+        }
         moments.summary(|rank| {
             let value = values.get(rank as usize).copied().unwrap_or_default();
             (value, value)
@@ -60,13 +62,16 @@ impl Moments {
     #[inline]
     pub(super) fn push(&mut self, value: f64) {
         if self.count == 0 {
-            (self.origin, self.min, self.max) = (value, value, value);
+            self.origin = value;
+            self.min = value;
+            self.max = value;
         }
         let distance = value - self.origin;
         self.count += 1;
         self.sum += distance;
         self.sum_of_squares += distance * distance;
-        (self.min, self.max) = (self.min.min(value), self.max.max(value));
+        self.min = self.min.min(value);
+        self.max = self.max.max(value);
     }
 
     /// `bounds` gives the least and the most that the value of a rank, counted from 0, can be.
@@ -75,17 +80,22 @@ impl Moments {
         let mut percentile_error = 0.0f64;
         let mut ranked = |rank: u64| {
             let (low, high) = bounds(rank.min(last));
-            let (low, high) = (low.max(self.min), high.min(self.max));
+            let low = low.max(self.min);
+            let high = high.min(self.max);
             percentile_error = percentile_error.max((high - low) / 2.0);
             low + (high - low) / 2.0
         };
         let mut percentile = |fraction: f64| {
             let position = fraction * last as f64;
-            let (rank, below) = (position as u64, ranked(position as u64));
+            let rank = position as u64;
+            let below = ranked(rank);
             below + (ranked(rank + 1) - below) * (position - rank as f64)
         };
-        let (median, p90, p99) = (percentile(0.5), percentile(0.9), percentile(0.99));
-        let (count, min, max) = (self.count as f64, self.min, self.max);
+        let median = percentile(0.5);
+        let p90 = percentile(0.9);
+        let p99 = percentile(0.99);
+        let Self { min, max, .. } = *self;
+        let count = self.count as f64;
         let sum = self.sum + self.origin * count;
         let variance = (self.sum_of_squares - self.sum * self.sum / count).max(0.0) / (count - 1.0).max(1.0);
         let stddev = libm::sqrt(variance);

@@ -29,16 +29,22 @@ pub struct Channels<'a> {
 impl<'a> Channels<'a> {
     /// Each encoding covers `run` elements in a row, and after the last comes the first again.
     pub fn new(encodings: &'a [Affine], run: u64) -> Result<Self> {
-        let run = NonZeroU64::new(run).filter(|_| !encodings.is_empty());
-        let run = run.ok_or(Error::Invalid { what: "there are no channels, or they are empty" })?;
-        encodings.iter().try_for_each(|encoding| check_scale(encoding.scale))?;
+        let empty = Error::Invalid { what: "there are no channels, or they are empty" };
+        let run = NonZeroU64::new(run).ok_or(empty)?;
+        if encodings.is_empty() {
+            return Err(empty);
+        }
+        for encoding in encodings {
+            check_scale(encoding.scale)?;
+        }
         Ok(Self { encodings, run, first: 0 })
     }
 
     /// One encoding for each index of `axis`.
     pub fn along(encodings: &'a [Affine], shape: &[u32], axis: usize) -> Result<Self> {
-        let dims = shape.get(axis..).and_then(<[u32]>::split_first);
-        let (&count, inner) = dims.ok_or(Error::Invalid { what: "the shape has no such axis" })?;
+        let Some(&[count, ref inner @ ..]) = shape.get(axis..) else {
+            return Err(Error::Invalid { what: "the shape has no such axis" });
+        };
         super::fits(count as usize, encodings.len())?;
         Self::new(encodings, inner.iter().fold(1u64, |run, &dim| run.saturating_mul(dim.into())))
     }
@@ -54,20 +60,24 @@ impl<'a> Channels<'a> {
         if !(0..SHORTEST_FAST_RUN as u64).contains(&period) {
             return self.for_each_channel(len, visit);
         }
-        // A few channels, such as an image's three, are written out several times over. Eight
-        // periods fill whole vectors.
-        let mut pattern = [IDENTITY; 8 * SHORTEST_FAST_RUN];
-        let whole = pattern.len() - pattern.len().checked_rem(8 * period as usize).unwrap_or(0);
+        // A few channels, such as an image's three, are written out several times over. As many
+        // periods as a vector has lanes fill whole vectors.
+        const LANES: usize = 8;
+        let mut pattern = [IDENTITY; LANES * SHORTEST_FAST_RUN];
+        let whole = pattern.len() - pattern.len().checked_rem(LANES * period as usize).unwrap_or(0);
         let pattern = pattern.get_mut(..whole.min(len)).unwrap_or_default();
         let each = self.encodings.iter().flat_map(|&encoding| core::iter::repeat_n(encoding, self.run.get() as usize));
         let phase = self.first.checked_rem(period).unwrap_or(0) as usize;
-        pattern.iter_mut().zip(each.cycle().skip(phase)).for_each(|(slot, encoding)| *slot = encoding);
+        for (slot, encoding) in pattern.iter_mut().zip(each.cycle().skip(phase)) {
+            *slot = encoding;
+        }
         Channels { encodings: pattern, run: NonZeroU64::MIN, first: 0 }.for_each_channel(len, visit);
     }
 
     fn for_each_channel(self, len: usize, visit: &mut dyn FnMut(Range<usize>, Spread<'_>)) {
         let mut channel = (self.first / self.run).checked_rem(self.encodings.len() as u64).unwrap_or(0) as usize;
-        let (mut start, mut left_in_run) = (0, self.run.get() - self.first % self.run);
+        let mut start = 0;
+        let mut left_in_run = self.run.get() - self.first % self.run;
         while start < len {
             let rest = self.encodings.get(channel..).unwrap_or_default();
             let (count, spread) = match self.run.get() {
@@ -77,7 +87,8 @@ impl<'a> Channels<'a> {
             let end = start + count.min((len - start) as u64) as usize;
             visit(start..end, spread);
             channel = if self.run.get() > 1 && rest.len() > 1 { channel + 1 } else { 0 };
-            (start, left_in_run) = (end, self.run.get());
+            start = end;
+            left_in_run = self.run.get();
         }
     }
 }

@@ -9,12 +9,19 @@ fn spare_bits(bits: u32) -> u32 {
 
 /// Clears all but the low `bits` of each code, as `BW_*` encodings store them: −1 becomes `0x0F`.
 pub fn mask_codes(codes: &mut [u8], bits: u32) {
-    codes.iter_mut().for_each(|code| *code &= 0xFF >> spare_bits(bits));
+    let mask = u8::MAX >> spare_bits(bits);
+    for code in codes {
+        *code &= mask;
+    }
 }
 
 /// Undoes [`mask_codes`] for signed codes. Codes that were never masked stay as they are.
 pub fn extend_signs(codes: &mut [u8], bits: u32) {
-    codes.iter_mut().for_each(|code| *code = ((*code << spare_bits(bits)) as i8 >> spare_bits(bits)) as u8);
+    let spare = spare_bits(bits);
+    for code in codes {
+        let at_the_top = (*code << spare).cast_signed();
+        *code = (at_the_top >> spare).cast_unsigned();
+    }
 }
 
 /// Turns the scales of one channel's blocks into LPBQ: returns the channel's scale, and writes for
@@ -31,7 +38,9 @@ pub fn extend_signs(codes: &mut [u8], bits: u32) {
 pub fn lpbq(block_scales: &[f32], multipliers: &mut [u8]) -> Result<f32> {
     const LARGEST: u8 = 16;
     fits(block_scales.len(), multipliers.len())?;
-    block_scales.iter().try_for_each(|&scale| check_scale(scale))?;
+    for &scale in block_scales {
+        check_scale(scale)?;
+    }
     let largest =
         block_scales.iter().copied().reduce(f32::max).ok_or(Error::Invalid { what: "a channel has no blocks" })?;
     let channel_scale = largest / f32::from(LARGEST);

@@ -55,7 +55,11 @@ impl Quantizer {
     /// Stores `values` in `out`, which must be exactly large enough.
     pub fn quantize(&self, values: &[f32], encoding: Option<Affine>, out: &mut [u8]) -> Result<()> {
         fits(values.len().saturating_mul(self.storage.size()), out.len())?;
-        encoding.filter(|_| !self.data_type.is_float()).map_or(Ok(()), |encoding| check_scale(encoding.scale))?;
+        if let Some(encoding) = encoding
+            && !self.data_type.is_float()
+        {
+            check_scale(encoding.scale)?;
+        }
         kernel::quantize(self, values, Spread::Same(encoding), out);
         Ok(())
     }

@@ -34,27 +34,30 @@ impl Codes {
     /// # Ok::<(), qnnscope_core::Error>(())
     /// ```
     pub fn for_range(stored_as: DataType, quant_min: i64, quant_max: i64, per_channel: bool) -> Result<Self> {
-        if !stored_as
-            .code_range()
-            .is_some_and(|(low, high)| low <= quant_min && quant_min < quant_max && quant_max <= high)
-        {
+        let holds_the_range = |(low, high)| low <= quant_min && quant_min < quant_max && quant_max <= high;
+        if !stored_as.code_range().is_some_and(holds_the_range) {
             return Err(Error::Invalid { what: "the range of codes does not fit the data type" });
         }
         let span = quant_max - quant_min;
-        let data_type = match (span, quant_min >= 0) {
-            (..=0xFF, true) => DataType::UFIXED8,
-            (..=0xFF, false) => DataType::SFIXED8,
-            (..=0xFFFF, true) => DataType::UFIXED16,
-            (..=0xFFFF, false) => DataType::SFIXED16,
-            _ if stored_as == DataType::U32 => DataType::UFIXED32,
-            _ => DataType::SFIXED32,
+        let fits_in = |bits: u32| span < 1 << bits;
+        let is_unsigned = quant_min >= 0;
+        let data_type = if fits_in(8) {
+            if is_unsigned { DataType::UFIXED8 } else { DataType::SFIXED8 }
+        } else if fits_in(16) {
+            if is_unsigned { DataType::UFIXED16 } else { DataType::SFIXED16 }
+        } else if stored_as == DataType::U32 {
+            DataType::UFIXED32
+        } else {
+            DataType::SFIXED32
         };
-        let bit_width = match span {
-            _ if stored_as != DataType::I8 => None,
-            ..=3 if !per_channel => return Err(Error::Invalid { what: "2-bit codes need a scale for each channel" }),
-            ..=3 => Some(2),
-            4..=15 => Some(4),
-            _ => None,
+        let bit_width = if stored_as != DataType::I8 || !fits_in(4) {
+            None
+        } else if !fits_in(2) {
+            Some(4)
+        } else if per_channel {
+            Some(2)
+        } else {
+            return Err(Error::Invalid { what: "2-bit codes need a scale for each channel" });
         };
         Ok(Self { data_type, bit_width })
     }
@@ -126,10 +129,18 @@ pub fn tensor_name(node: &str, output: u32, boundary: Boundary) -> impl fmt::Dis
     fmt::from_fn(move |f| {
         let mutable_buffer = match boundary {
             Boundary::Inside => None,
-            Boundary::Input { id, mutable_buffer } => write!(f, "input_{id}_").map(|()| mutable_buffer)?,
-            Boundary::Output { mutable_buffer } => f.write_str("output_").map(|()| mutable_buffer)?,
+            Boundary::Input { id, mutable_buffer } => {
+                write!(f, "input_{id}_")?;
+                mutable_buffer
+            }
+            Boundary::Output { mutable_buffer } => {
+                f.write_str("output_")?;
+                mutable_buffer
+            }
         };
-        mutable_buffer.map_or(Ok(()), |buffer| write!(f, "mutbuf_{buffer}_"))?;
+        if let Some(buffer) = mutable_buffer {
+            write!(f, "mutbuf_{buffer}_")?;
+        }
         f.write_str(node)?;
         write!(f, "@{output}")
     })

@@ -77,11 +77,12 @@ impl Transpose {
 
     /// From each axis's length and source stride, in the target's order, innermost first.
     fn packed(dims: impl Iterator<Item = (usize, usize)>) -> Self {
-        let (mut axes, mut target_stride) = (Axes::new(), 1);
+        let mut axes = Axes::new();
+        let mut target_stride = 1;
         for (len, source_stride) in dims.filter(|&(len, _)| len != 1) {
             match axes.last_mut() {
                 Some(inner) if inner.len * inner.source_stride == source_stride => inner.len *= len,
-                _ => drop(axes.push(Axis { len, source_stride, target_stride })),
+                _ => push(&mut axes, Axis { len, source_stride, target_stride }),
             }
             target_stride *= len;
         }
@@ -103,6 +104,10 @@ impl Transpose {
         let size = storage.size();
         super::fits(self.elements().saturating_mul(size), source.len())?;
         super::fits(source.len(), target.len())?;
+        if source.is_empty() {
+            return Ok(());
+        }
+        // The axis that is innermost in the target and the one that is in the source make a matrix.
         let single = Axis { len: 1, source_stride: 1, target_stride: 1 };
         let down = self.axes.first().copied().unwrap_or(single);
         let across = self.axes.iter().copied().find(|axis| axis.source_stride == 1).unwrap_or(single);
@@ -114,12 +119,15 @@ impl Transpose {
             element_size: size,
         };
         let outer = self.axes.iter().filter(|&&axis| axis != down && axis != across);
-        for index in 0..if source.is_empty() { 0 } else { elements(outer.clone()) } {
+        for index in 0..elements(outer.clone()) {
             let (from, to) = position(outer.clone(), index);
             let source = source.get(from * size..).unwrap_or_default();
             let target = target.get_mut(to * size..).unwrap_or_default();
             if down == across {
-                target.iter_mut().zip(source).take(down.len * size).for_each(|(slot, byte)| *slot = *byte);
+                // They are the same axis, so a row is copied as it is.
+                for (slot, byte) in target.iter_mut().zip(source).take(down.len * size) {
+                    *slot = *byte;
+                }
             } else {
                 kernel::transpose(matrix, source, target);
             }
@@ -136,7 +144,9 @@ impl Transpose {
     /// Grows a single element, always on the side whose runs are shorter.
     fn tile_shape(&self, most: usize) -> Axes {
         let mut tile = self.axes.clone();
-        tile.iter_mut().for_each(|axis| axis.len = 1);
+        for axis in &mut tile {
+            axis.len = 1;
+        }
         loop {
             let room = most.checked_div(elements(&tile)).unwrap_or(0);
             let unfinished = self.axes.iter().zip(&mut tile).filter(|(whole, axis)| axis.len < whole.len);
@@ -191,16 +201,29 @@ impl Tile {
     }
 
     fn runs(&self, start: usize, stride: fn(&Axis) -> usize) -> impl Iterator<Item = core::ops::Range<usize>> + use<> {
-        let (mut run, mut outer, mut passed) = (1, Axes::new(), 0);
+        let mut run = 1;
+        let mut outer = Axes::new();
+        // The axes are taken by rising stride. Those that continue the run join it, and the rest repeat it.
+        let mut passed = 0;
         while let Some(axis) = self.axes.iter().filter(|axis| stride(axis) > passed).min_by_key(|axis| stride(axis)) {
             passed = stride(axis);
-            match passed == run {
-                true => run *= axis.len,
-                false => drop(outer.push(Axis { source_stride: passed, ..*axis })),
+            if passed == run {
+                run *= axis.len;
+            } else {
+                push(&mut outer, Axis { source_stride: passed, ..*axis });
             }
         }
-        (0..elements(&outer)).map(move |index| start + position(&outer, index).0).map(move |first| first..first + run)
+        (0..elements(&outer)).map(move |index| {
+            let (offset, _) = position(&outer, index);
+            let first = start + offset;
+            first..first + run
+        })
     }
+}
+
+/// There is always room, as no tensor has more than [`MAX_RANK`] axes.
+fn push(axes: &mut Axes, axis: Axis) {
+    let _ = axes.push(axis);
 }
 
 fn elements<'a>(axes: impl IntoIterator<Item = &'a Axis>) -> usize {
@@ -209,10 +232,14 @@ fn elements<'a>(axes: impl IntoIterator<Item = &'a Axis>) -> usize {
 
 /// Where the `index`th element of a box lies in the source and in the target.
 fn position<'a>(axes: impl IntoIterator<Item = &'a Axis>, mut index: usize) -> (usize, usize) {
-    axes.into_iter().fold((0, 0), |(source, target), axis| {
+    let mut source = 0;
+    let mut target = 0;
+    for axis in axes {
         let at = take_digit(&mut index, axis.len);
-        (source + at * axis.source_stride, target + at * axis.target_stride)
-    })
+        source += at * axis.source_stride;
+        target += at * axis.target_stride;
+    }
+    (source, target)
 }
 
 fn take_digit(number: &mut usize, base: usize) -> usize {

@@ -109,7 +109,9 @@ impl<'a> Measurement<'a> {
     /// Runs the next inference and gives its batch of events to `sink`; `None` once the plan is done.
     pub fn step<R: Runtime>(&mut self, runtime: &mut R, sink: &mut dyn EventSink) -> Result<Option<Run>, R::Error> {
         let index = self.done.checked_sub(self.plan.warmup);
-        if index.is_some_and(|index| !self.pace(index, runtime)) {
+        if let Some(index) = index
+            && !self.pace(index, runtime)
+        {
             return Ok(None);
         }
         let sample = index.and_then(|index| index.checked_rem(self.plan.samples as u64)).unwrap_or(0) as usize;
@@ -134,7 +136,8 @@ impl<'a> Measurement<'a> {
     fn pace(&mut self, index: u64, runtime: &mut impl Runtime) -> bool {
         let now = runtime.now();
         if index == 0 {
-            (self.started, self.burst_started) = (now, now);
+            self.started = now;
+            self.burst_started = now;
         }
         if index >= self.plan.runs || (index > 0 && between(self.started, now) >= self.plan.duration) {
             return false;

@@ -62,7 +62,9 @@ impl CustomConfigs {
         const CUSTOM: u32 = 0;
         let address = |option| ptr::from_ref::<Config>(option).expose_provenance() as u64;
         let wrappers: Vec<_> = options.iter().map(|option| Config::new(CUSTOM, address(option))).collect();
-        let pointers = others.iter().copied().chain(wrappers.iter().map(ptr::from_ref)).chain([ptr::null()]).collect();
+        let mut pointers = others.to_vec();
+        pointers.extend(wrappers.iter().map(ptr::from_ref));
+        pointers.push(ptr::null());
         Self { _options: options, _wrappers: wrappers, pointers }
     }
 

@@ -9,7 +9,19 @@ use crate::{Error, Result};
 
 pub(super) type LogCallback = unsafe extern "C" fn(*const c_char, u32, u64, *mut c_void);
 
+/// The error code of a feature that a backend lacks.
 const NOT_SUPPORTED: u16 = 1000;
+
+/// The slots of [`Api`] that are also reached without its methods.
+pub(super) mod slot {
+    pub(in crate::qnn) const GRAPH_CREATE: usize = 15;
+    pub(in crate::qnn) const GRAPH_ADD_NODE: usize = 18;
+    pub(in crate::qnn) const TENSOR_CREATE: usize = 24;
+    pub(super) const ERROR_GET_MESSAGE: usize = 48;
+}
+
+/// An option code and its fields.
+pub(super) type PowerConfig = [u32; 17];
 
 /// Declares a table's functions by slot. Each is as unsafe as the C function that it calls.
 macro_rules! table {
@@ -78,7 +90,7 @@ table! {
     PowerApi, |_, _| None;
     0 "createPowerConfigId" create_id(device: u32, core: u32, id: *mut u32);
     1 "destroyPowerConfigId" destroy_id(id: u32);
-    2 "setPowerConfig" set(id: u32, configs: *const *const [u32; 17]);
+    2 "setPowerConfig" set(id: u32, configs: *const *const PowerConfig);
 }
 
 /// A provider with its function table, padded beyond the size that any SDK gives it.
@@ -105,23 +117,29 @@ impl Api {
     /// `provider` is one that `QnnInterface_getProviders` returned, or a copy of it.
     pub(super) unsafe fn of(provider: *const abi::Provider) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let (version @ [major, minor, _], functions) =
-            unsafe { ((*provider).core_api, &raw const (*provider).functions) };
+        let version = unsafe { (*provider).core_api };
+        let [major, minor, _] = version;
         if major != Self::OLDEST[0] || version < Self::OLDEST {
             return Err(Error::Runtime(format!(
                 "the runtime has QNN interface {major}.{minor}; use SDK 2.28 or a later 2.x"
             )));
         }
+        // SAFETY: the caller's promise.
+        let functions = unsafe { &raw const (*provider).functions };
         Ok(Self(functions.cast()))
     }
 
     fn error_name(self, code: u16) -> Option<String> {
         type GetMessage = Option<unsafe extern "C" fn(Status, *mut *const c_char) -> Status>;
         let mut name = ptr::null();
-        // SAFETY: slot 48 is errorGetMessage or null, and the text that it gives is static.
+        // SAFETY: the slot is errorGetMessage or null, and the text that it gives is static.
         unsafe {
-            let status = self.0.add(48).cast::<GetMessage>().read()?(code.into(), &mut name);
-            (status == 0 && !name.is_null()).then(|| abi::text(name).split(':').next().unwrap_or_default().to_owned())
+            let get_message = self.0.add(slot::ERROR_GET_MESSAGE).cast::<GetMessage>().read()?;
+            if get_message(code.into(), &mut name) != 0 || name.is_null() {
+                return None;
+            }
+            // An explanation may follow the name.
+            abi::text(name).split(':').next().map(str::to_owned)
         }
     }
 }
@@ -148,7 +166,8 @@ pub(super) unsafe fn load_provider<P>(path: &Path, entry: &str) -> Result<*const
         let library = std::mem::ManuallyDrop::new(library);
         let list = library.get::<unsafe extern "C" fn(*mut *const *const P, *mut u32) -> Status>(entry);
         let list = list.map_err(|_| fault(&format_args!("this is not a QNN library: it has no {entry}")))?;
-        let (mut providers, mut count) = (ptr::null(), 0);
+        let mut providers = ptr::null();
+        let mut count = 0;
         list(&mut providers, &mut count);
         abi::slice(providers, count).first().copied().ok_or_else(|| fault(&"it offers no interface"))
     }

@@ -40,8 +40,13 @@ impl Backend {
         let mut backend = Self { api, provider, handle: none, log: none, device: none, profile: none, power: None };
 
         const SOC_MODEL: u32 = 0;
-        let target = settings.soc_model.filter(|_| backend.is_htp()).map(|soc| Config::for_device(SOC_MODEL, soc));
-        let target = CustomConfigs::new(target.into_iter().collect(), &[]);
+        let mut target = Vec::new();
+        if let Some(soc) = settings.soc_model
+            && backend.is_htp()
+        {
+            target.push(Config::for_device(SOC_MODEL, soc));
+        }
+        let target = CustomConfigs::new(target, &[]);
         // SAFETY: each call gets handles that the earlier ones made, and a place for its own.
         unsafe {
             if_supported(api.log_create(log::to_stderr, settings.log_level as u32, &mut backend.log))?;
@@ -51,12 +56,15 @@ impl Backend {
                 api.profile_create(backend.handle, settings.profiling as u32, &mut backend.profile)?;
             }
         }
-        settings.op_packages.iter().try_for_each(|package| backend.register(package))?;
+        for package in &settings.op_packages {
+            backend.register(package)?;
+        }
         Ok(backend)
     }
 
     fn register(&self, package: &OpPackage) -> Result<()> {
-        let (path, provider) = (c_string(&package.library.to_string_lossy())?, c_string(&package.provider)?);
+        let path = c_string(&package.library.to_string_lossy())?;
+        let provider = c_string(&package.provider)?;
         let target = package.target.as_deref().map(c_string).transpose()?;
         let target = target.as_ref().map_or(null(), |target| target.as_ptr());
         // SAFETY: the backend is live, and the strings outlive the call.
@@ -85,7 +93,10 @@ impl Backend {
     pub(crate) fn build_id(&self) -> Option<&'static str> {
         let mut id = null();
         // SAFETY: the id is a static string.
-        unsafe { self.api.backend_get_build_id(&mut id).ok().map(|()| abi::text(id)) }
+        unsafe {
+            self.api.backend_get_build_id(&mut id).ok()?;
+            Some(abi::text(id))
+        }
     }
 
     /// QNN's id of the chip that the NPU says it is part of.
@@ -97,10 +108,15 @@ impl Backend {
         // SAFETY: the description is only read in the layout of its version, and before it is freed.
         unsafe {
             self.api.device_get_platform_info(self.log, &mut info).ok()?;
-            let devices = info.as_ref().filter(|info| info.version == 1).map(|info| &info.devices);
-            let device = devices.and_then(|devices| abi::slice(devices.items, devices.count).first());
-            let model = device.and_then(|device| device.htp.as_ref()).map(|htp| htp.soc_model);
-            drop(self.api.device_free_platform_info(self.log, info));
+            let mut model = None;
+            if let Some(info) = info.as_ref()
+                && info.version == 1
+                && let Some(device) = abi::slice(info.devices.items, info.devices.count).first()
+                && let Some(htp) = device.htp.as_ref()
+            {
+                model = Some(htp.soc_model);
+            }
+            let _ = self.api.device_free_platform_info(self.log, info);
             model
         }
     }
@@ -111,7 +127,8 @@ impl Backend {
     }
 
     pub(crate) fn load(self, binary: &[u8]) -> Result<Context> {
-        let (mut handle, size) = (null_mut(), binary.len() as u64);
+        let mut handle = null_mut();
+        let size = binary.len() as u64;
         let Self { api, handle: backend, device, profile, .. } = self;
         // SAFETY: the handles are live, and the runtime copies what it needs of the binary.
         unsafe {
@@ -140,7 +157,7 @@ impl Drop for Backend {
         ];
         for (handle, free) in frees.into_iter().filter(|(handle, _)| !handle.is_null()) {
             // SAFETY: each handle is freed once, after everything that was made from it.
-            drop(unsafe { free(self.api, handle) });
+            let _ = unsafe { free(self.api, handle) };
         }
     }
 }
@@ -175,6 +192,6 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: the context is freed once, while its backend still lives.
-        drop(unsafe { self.backend.api.context_free(self.handle, null_mut()) });
+        let _ = unsafe { self.backend.api.context_free(self.handle, null_mut()) };
     }
 }

@@ -54,7 +54,8 @@ impl Buffer {
         let no_memory = || Error::Runtime(format!("there is no memory for a tensor of {size} bytes"));
         let Some(allocator) = shared else {
             let mut memory = MmapMut::map_anon(size as usize).map_err(|_| no_memory())?;
-            (tensor.data, tensor.size) = (memory.as_mut_ptr().cast(), size);
+            tensor.data = memory.as_mut_ptr().cast();
+            tensor.size = size;
             return Ok(Self::Private(memory));
         };
         const SYSTEM_HEAP: c_int = 25;
@@ -93,7 +94,8 @@ impl Shared {
         };
         // SAFETY: the context is live, and one description gives one handle.
         unsafe { self.api.mem_register(context.handle, &description, 1, &mut self.registration)? };
-        (tensor.memory_kind, tensor.data) = (Tensor::REGISTERED_MEMORY, self.registration);
+        tensor.memory_kind = Tensor::REGISTERED_MEMORY;
+        tensor.data = self.registration;
         Ok(())
     }
 }
@@ -103,7 +105,7 @@ impl Drop for Shared {
         // SAFETY: each is released once, the registration first, and before the context goes.
         unsafe {
             if !self.registration.is_null() {
-                drop(self.api.mem_deregister(&self.registration, 1));
+                let _ = self.api.mem_deregister(&self.registration, 1);
             }
             (self.allocator.free)(self.memory);
         }

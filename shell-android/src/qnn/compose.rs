@@ -12,7 +12,7 @@ use qnnscope_core::model::{Affine, DataType};
 use super::abi::{
     self, Config, Configs, CustomConfigs, Handle, Op, Param, Quantization, Status, SystemProvider, Tensor,
 };
-use super::api::{Api, Padded, PaddedProvider, SystemApi, load_provider};
+use super::api::{Api, Padded, PaddedProvider, SystemApi, load_provider, slot};
 use super::{Backend, Context};
 use crate::compile::{GraphOptions, Recipe, SeenGraph, SeenNode, SeenScales, SeenTensor};
 use crate::{Error, Result};
@@ -55,6 +55,7 @@ impl<'a> Dlc<'a> {
 
     /// The graphs are not yet finalized.
     pub(crate) fn compose(&self, backend: Backend, recipe: Recipe) -> Result<(Context, Vec<SeenGraph>)> {
+        const GRAPH_INFO_VERSION: u32 = 1;
         let context = backend.empty_context()?;
         let backend = &context.backend;
         COMPOSING.set(Some(Composing { api: backend.api, recipe, graphs: Vec::new(), failure: None }));
@@ -70,7 +71,7 @@ impl<'a> Dlc<'a> {
                 backend.handle,
                 context.handle,
                 provider,
-                1,
+                GRAPH_INFO_VERSION,
                 unwanted,
                 unwanted,
             )
@@ -84,7 +85,7 @@ impl<'a> Dlc<'a> {
 impl Drop for Dlc<'_> {
     fn drop(&mut self) {
         // SAFETY: the handle is freed once.
-        drop(unsafe { self.system.dlc_free(self.handle) });
+        let _ = unsafe { self.system.dlc_free(self.handle) };
     }
 }
 
@@ -97,9 +98,9 @@ fn hooked_provider(backend: &Backend, cell: *mut u64) -> PaddedProvider {
     let mut words = [cell.cast_const().cast::<c_void>(); _];
     // SAFETY: a provider has its head and at least this many slots.
     unsafe { ptr::copy_nonoverlapping(backend.provider.cast(), words.as_mut_ptr(), HEAD + SLOTS_OF_EVERY_SDK) };
-    words[HEAD + 15] = create_graph as _;
-    words[HEAD + 18] = add_node as _;
-    words[HEAD + 24] = create_tensor as _;
+    words[HEAD + slot::GRAPH_CREATE] = create_graph as _;
+    words[HEAD + slot::GRAPH_ADD_NODE] = add_node as _;
+    words[HEAD + slot::TENSOR_CREATE] = create_tensor as _;
     Padded(words)
 }
 
@@ -108,10 +109,12 @@ fn hook(call: impl FnOnce(&mut Composing) -> Result<()>) -> Status {
     COMPOSING.with_borrow_mut(|composing| {
         let Some(composing) = composing else { return GENERAL_ERROR };
         let Err(error) = call(composing) else { return 0 };
-        match *composing.failure.insert(error) {
+        let status = match error {
             Error::Qnn { code, .. } => code.into(),
             _ => GENERAL_ERROR,
-        }
+        };
+        composing.failure = Some(error);
+        status
     })
 }
 
@@ -131,9 +134,16 @@ unsafe extern "C" fn create_graph(
     // SAFETY: the arguments are valid for graphCreate: a name, a null-terminated array, a place.
     hook(|composing| unsafe {
         let seen = SeenGraph::new(abi::text(name));
-        let theirs: Vec<_> =
-            (0..).map_while(|i| configs.as_ref().map(|_| *configs.add(i)).filter(|config| !config.is_null())).collect();
-        let configs = CustomConfigs::new(htp_options((composing.recipe.options)(&seen.name)), &theirs);
+        let mut theirs = Vec::new();
+        let mut next = configs;
+        while let Some(&config) = next.as_ref()
+            && !config.is_null()
+        {
+            theirs.push(config);
+            next = next.add(1);
+        }
+        let options = (composing.recipe.options)(&seen.name);
+        let configs = CustomConfigs::new(htp_options(options), &theirs);
         composing.api.graph_create(context, name, configs.as_ptr(), graph)?;
         composing.graphs.push((*graph, seen));
         Ok(())
@@ -187,13 +197,17 @@ unsafe fn see_tensor(tensor: &Tensor) -> SeenTensor {
     // SAFETY: the caller's promise.
     unsafe {
         let dynamic = if tensor.version >= 2 { abi::slice(tensor.dynamic, tensor.rank) } else { &[] };
+        let mut dynamic_dims = 0;
+        for (axis, &flag) in (0..u16::BITS).zip(dynamic) {
+            dynamic_dims |= u16::from(flag != 0) << axis;
+        }
         SeenTensor {
             id: tensor.id,
             name: abi::text(tensor.name).to_owned(),
             kind: tensor.kind,
             data_type: DataType(tensor.data_type),
             dims: abi::slice(tensor.dims, tensor.rank).to_vec(),
-            dynamic_dims: dynamic.iter().rev().fold(0, |bits, &flag| bits << 1 | u16::from(flag != 0)),
+            dynamic_dims,
             scales: match (*definition, *encoding) {
                 (Quantization::DEFINED, Quantization::PER_TENSOR) => SeenScales::PerTensor(affine(&scales.per_tensor)),
                 (Quantization::DEFINED, Quantization::PER_AXIS) => {

@@ -39,12 +39,9 @@ struct Backing {
 impl Graph {
     pub(crate) fn bind(context: Context, ports: &Ports, wants_shared_buffers: bool) -> Result<Self> {
         let handle = context.graph_handle(&ports.graph)?;
-        let shared = (wants_shared_buffers && context.backend.is_htp()).then(RpcMem::load).flatten();
-        let bind = |ports: &[Port], kind| {
-            let mut bound = Bound::default();
-            ports.iter().try_for_each(|port| bound.add(port, kind, &context, shared)).map(|()| bound)
-        };
-        let (inputs, outputs) = (bind(&ports.inputs, Tensor::INPUT)?, bind(&ports.outputs, Tensor::OUTPUT)?);
+        let shared = if wants_shared_buffers && context.backend.is_htp() { RpcMem::load() } else { None };
+        let inputs = Bound::new(&ports.inputs, Tensor::INPUT, &context, shared)?;
+        let outputs = Bound::new(&ports.outputs, Tensor::OUTPUT, &context, shared)?;
         Ok(Self { inputs, outputs, handle, has_shared_buffers: shared.is_some(), context })
     }
 
@@ -57,17 +54,18 @@ impl Graph {
         let Backing { name, dims, element_size, buffer, .. } = &mut self.outputs.backing[index];
         let shape = Shape::new(dims.iter().copied())?;
         let size = shape.elements().and_then(|count| usize::try_from(count).ok()?.checked_mul(*element_size));
-        let bytes = size.and_then(|size| buffer.bytes().get(..size));
-        Ok((
-            shape,
-            bytes.ok_or_else(|| Error::Runtime(format!("the output {name:?} grew to {shape}, past its buffer")))?,
-        ))
+        match size.and_then(|size| buffer.bytes().get(..size)) {
+            Some(bytes) => Ok((shape, bytes)),
+            None => Err(Error::Runtime(format!("the output {name:?} grew to {shape}, past its buffer"))),
+        }
     }
 
     pub(crate) fn execute(&mut self) -> Result<()> {
-        let (backend, inputs, outputs) = (&self.context.backend, &self.inputs.tensors, &mut self.outputs.tensors);
-        let (input_count, output_count) = (inputs.len() as u32, outputs.len() as u32);
-        let (inputs, outputs) = (inputs.as_ptr(), outputs.as_mut_ptr());
+        let backend = &self.context.backend;
+        let inputs = self.inputs.tensors.as_ptr();
+        let input_count = self.inputs.tensors.len() as u32;
+        let output_count = self.outputs.tensors.len() as u32;
+        let outputs = self.outputs.tensors.as_mut_ptr();
         // SAFETY: each descriptor points into its backing, which lives as long as it does.
         unsafe {
             backend.api.graph_execute(
@@ -84,19 +82,34 @@ impl Graph {
 }
 
 impl Bound {
+    fn new(ports: &[Port], kind: u32, context: &Context, shared: Option<RpcMem>) -> Result<Self> {
+        let mut bound = Self::default();
+        for port in ports {
+            bound.add(port, kind, context, shared)?;
+        }
+        Ok(bound)
+    }
+
     fn add(&mut self, port: &Port, kind: u32, context: &Context, shared: Option<RpcMem>) -> Result<()> {
-        let (name, mut dims) = (c_string(&port.name)?, port.shape.to_vec());
+        let name = c_string(&port.name)?;
+        let mut dims = port.shape.to_vec();
         let dynamic: Vec<u8> = (0..dims.len()).map(|axis| port.is_dynamic(axis).into()).collect();
         let mut tensor = Tensor::new();
-        (tensor.id, tensor.name, tensor.kind, tensor.data_type) = (port.id, name.as_ptr(), kind, port.data_type.0);
-        (tensor.rank, tensor.dims) = (dims.len() as u32, dims.as_mut_ptr());
+        tensor.id = port.id;
+        tensor.name = name.as_ptr();
+        tensor.kind = kind;
+        tensor.data_type = port.data_type.0;
+        tensor.rank = dims.len() as u32;
+        tensor.dims = dims.as_mut_ptr();
         if dynamic.contains(&1) {
             tensor.dynamic = dynamic.as_ptr();
         }
         let quantization = &mut tensor.quantization;
-        (quantization.definition, quantization.encoding) = (Quantization::UNDEFINED, Quantization::UNDEFINED);
+        quantization.definition = Quantization::UNDEFINED;
+        quantization.encoding = Quantization::UNDEFINED;
         if let Some(affine) = port.encoding {
-            (quantization.definition, quantization.encoding) = (Quantization::DEFINED, Quantization::PER_TENSOR);
+            quantization.definition = Quantization::DEFINED;
+            quantization.encoding = Quantization::PER_TENSOR;
             quantization.scales.per_tensor = ScaleOffset { scale: affine.scale, offset: affine.offset };
         }
         let buffer = Buffer::attach(&mut tensor, port.bytes()?, context, shared)?;

@@ -2,11 +2,8 @@
 
 use std::ptr;
 
-use super::api::{Api, PowerApi};
+use super::api::{Api, PowerApi, PowerConfig};
 use crate::{Error, PerfProfile, Result, Settings};
-
-/// An option code and its fields.
-type PowerConfig = [u32; 17];
 
 /// The votes last until this is dropped.
 pub(super) struct Power {
@@ -24,8 +21,14 @@ impl Power {
             return Ok(None);
         }
         let power = Self::open(api)?;
-        let rpc = rpc.into_iter().filter_map(|(option, value)| Some(padded(&[option, value?])));
-        for config in clocks(settings.perf_profile, power.id).into_iter().chain(rpc) {
+        let mut configs = Vec::new();
+        configs.extend(clocks(settings.perf_profile, power.id));
+        for (option, value) in rpc {
+            if let Some(value) = value {
+                configs.push(padded(&[option, value]));
+            }
+        }
+        for config in configs {
             // SAFETY: the id is live, and the array ends in null.
             unsafe { power.api.set(power.id, [&raw const config, ptr::null()].as_ptr())? };
         }
@@ -33,14 +36,17 @@ impl Power {
     }
 
     fn open(api: Api) -> Result<Self> {
-        let (mut infrastructure, mut id) = (ptr::null(), 0);
+        const FIRST_DEVICE: u32 = 0;
+        const FIRST_CORE: u32 = 0;
+        let mut infrastructure = ptr::null();
+        let mut id = 0;
         // SAFETY: the HTP backend answers with a static table of its clock controls.
         unsafe {
             api.device_get_infrastructure(&mut infrastructure)?;
             let table =
                 infrastructure.as_ref().ok_or_else(|| Error::Runtime("the NPU has no clock controls".into()))?;
             let api = PowerApi(table.functions.as_ptr());
-            api.create_id(0, 0, &mut id)?;
+            api.create_id(FIRST_DEVICE, FIRST_CORE, &mut id)?;
             Ok(Self { api, id })
         }
     }
@@ -49,7 +55,7 @@ impl Power {
 impl Drop for Power {
     fn drop(&mut self) {
         // SAFETY: the id is destroyed once.
-        drop(unsafe { self.api.destroy_id(self.id) });
+        let _ = unsafe { self.api.destroy_id(self.id) };
     }
 }
 
@@ -57,25 +63,55 @@ fn padded(words: &[u32]) -> PowerConfig {
     std::array::from_fn(|i| words.get(i).copied().unwrap_or(0))
 }
 
-/// A `DCVS_V3` config. A voltage corner stands for a clock rate: 0xA0 is the highest, 0x10 no vote.
+/// Voltage corners, each of which stands for a clock rate.
+mod corner {
+    pub(super) const NO_VOTE: u32 = 0x10;
+    pub(super) const SVS2: u32 = 0x30;
+    pub(super) const SVS: u32 = 0x40;
+    pub(super) const SVS_PLUS: u32 = 0x50;
+    pub(super) const NOMINAL: u32 = 0x60;
+    pub(super) const NOMINAL_PLUS: u32 = 0x70;
+    pub(super) const TURBO: u32 = 0x80;
+    pub(super) const HIGHEST: u32 = 0xA0;
+}
+
+/// How long the NPU may take to wake, in microseconds. The shorter it is, the lighter its sleep.
+mod wake_us {
+    pub(super) const SHORTEST: u32 = 40;
+    pub(super) const SHORT: u32 = 100;
+    pub(super) const RELAXED: u32 = 1000;
+}
+
+/// A `DCVS_V3` config.
 fn clocks(profile: PerfProfile, id: u32) -> Option<PowerConfig> {
     const DCVS_V3: u32 = 1;
+    // Each group of fields follows a flag that says whether to apply it.
     const SET: u32 = 1;
+    const LEAVE: u32 = 0;
     const POWER_SAVER_MODE: u32 = 0x4;
     const PERFORMANCE_MODE: u32 = 0x10;
-    let (may_scale, mode, wake_us, corner) = match profile {
+    let (corner, wake_us) = match profile {
         PerfProfile::System => return None,
-        PerfProfile::Burst => (false, PERFORMANCE_MODE, 40, 0xA0),
-        PerfProfile::SustainedHighPerformance | PerfProfile::HighPerformance => (false, PERFORMANCE_MODE, 100, 0x80),
-        PerfProfile::Balanced => (true, PERFORMANCE_MODE, 1000, 0x70),
-        PerfProfile::LowBalanced => (true, PERFORMANCE_MODE, 1000, 0x60),
-        PerfProfile::HighPowerSaver => (true, PERFORMANCE_MODE, 1000, 0x50),
-        PerfProfile::PowerSaver => (true, PERFORMANCE_MODE, 1000, 0x40),
-        PerfProfile::LowPowerSaver => (true, PERFORMANCE_MODE, 1000, 0x30),
-        PerfProfile::ExtremePowerSaver => (true, POWER_SAVER_MODE, 1000, 0x10),
+        PerfProfile::Burst => (corner::HIGHEST, wake_us::SHORTEST),
+        PerfProfile::SustainedHighPerformance | PerfProfile::HighPerformance => (corner::TURBO, wake_us::SHORT),
+        PerfProfile::Balanced => (corner::NOMINAL_PLUS, wake_us::RELAXED),
+        PerfProfile::LowBalanced => (corner::NOMINAL, wake_us::RELAXED),
+        PerfProfile::HighPowerSaver => (corner::SVS_PLUS, wake_us::RELAXED),
+        PerfProfile::PowerSaver => (corner::SVS, wake_us::RELAXED),
+        PerfProfile::LowPowerSaver => (corner::SVS2, wake_us::RELAXED),
+        PerfProfile::ExtremePowerSaver => (corner::NO_VOTE, wake_us::RELAXED),
     };
-    let (scaling, sleep) = ([SET, may_scale.into(), mode], [SET, wake_us, 0, 0]);
-    let lowest_target_highest = [SET, corner, corner, corner];
-    let (bus, core) = (&lowest_target_highest, &lowest_target_highest);
-    Some(padded(&[&[DCVS_V3, id][..], &scaling, &sleep, bus, core].concat()))
+    // The fast profiles hold their clocks still.
+    let may_scale = corner < corner::TURBO;
+    let mode = if profile == PerfProfile::ExtremePowerSaver { POWER_SAVER_MODE } else { PERFORMANCE_MODE };
+
+    let mut words = vec![DCVS_V3, id];
+    words.extend([SET, may_scale.into(), mode]);
+    words.extend([SET, wake_us]);
+    // Whether sleep is disabled.
+    words.extend([LEAVE, 0]);
+    // The lowest, the target and the highest corner: of the bus, and then of the core.
+    words.extend([SET, corner, corner, corner]);
+    words.extend([SET, corner, corner, corner]);
+    Some(padded(&words))
 }

@@ -42,19 +42,24 @@ impl Profile {
     /// Gives `sink` the events of the last profiled call, each parent before its children. The
     /// caller ends the batch.
     pub fn events(&self, sink: &mut dyn EventSink) -> Result<()> {
-        let (mut ids, mut count) = (ptr::null(), 0);
+        let mut ids = ptr::null();
+        let mut count = 0;
         // SAFETY: the handle is live, and keeps the list until it is next used.
         let ids = unsafe {
             self.api.profile_get_events(self.handle, &mut ids, &mut count)?;
             abi::slice(ids, count)
         };
-        ids.iter().try_for_each(|&id| self.walk(id, 0, sink))
+        for &id in ids {
+            self.walk(id, 0, sink)?;
+        }
+        Ok(())
     }
 
     fn walk(&self, id: u64, depth: u8, sink: &mut dyn EventSink) -> Result<()> {
         at_most(depth.into(), MAX_NESTING, "the nesting of events")?;
         let mut data = EventData { kind: 0, unit: 0, value: 0, label: ptr::null() };
-        let (mut children, mut count) = (ptr::null(), 0);
+        let mut children = ptr::null();
+        let mut count = 0;
         // SAFETY: the id comes from the profile, which keeps the label and the list.
         let (label, children) = unsafe {
             self.api.profile_get_event_data(id, &mut data)?;
@@ -64,6 +69,9 @@ impl Profile {
         let mut event = Event::new(label, EventKind(data.kind), Value::Integer(data.value), Unit::from_code(data.unit));
         event.depth = depth;
         sink.event(&event)?;
-        children.iter().try_for_each(|&child| self.walk(child, depth + 1, sink))
+        for &child in children {
+            self.walk(child, depth + 1, sink)?;
+        }
+        Ok(())
     }
 }

@@ -20,11 +20,12 @@ pub enum Ending {
 /// Reads until `buffer` is full or the input ends, and says how much came.
 fn fill(reader: &mut impl embedded_io::Read, buffer: &mut [u8]) -> Result<usize> {
     let mut filled = 0;
-    while let Some(room) = buffer.get_mut(filled..).filter(|room| !room.is_empty()) {
-        match reader.read(room).map_err(|_| Error::Io)? {
-            0 => break,
-            count => filled += count.min(room.len()),
+    while let Some(room @ [_, ..]) = buffer.get_mut(filled..) {
+        let count = reader.read(room).map_err(|_| Error::Io)?;
+        if count == 0 {
+            break;
         }
+        filled += count.min(room.len());
     }
     Ok(filled)
 }

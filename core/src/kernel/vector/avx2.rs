@@ -64,7 +64,8 @@ impl Simd for Native {
         let at = pairs.as_ptr().cast::<f32>();
         // SAFETY: `self` proves the instructions, and the loads read the 64 bytes of the array.
         unsafe {
-            let (a, b) = (_mm256_loadu2_m128(at.add(8), at), _mm256_loadu2_m128(at.add(12), at.add(4)));
+            let a = _mm256_loadu2_m128(at.add(8), at);
+            let b = _mm256_loadu2_m128(at.add(12), at.add(4));
             let seconds = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
             (_mm256_shuffle_ps::<0b10_00_10_00>(a, b), _mm256_cvtepi32_ps(seconds))
         }
@@ -94,7 +95,8 @@ impl Simd for Native {
         // SAFETY: `self` proves the instructions, and each arm writes `8 * SIZE` bytes, at any alignment.
         unsafe {
             let codes = _mm256_cvtps_epi32(values);
-            let (low, high) = (_mm256_castsi256_si128(codes), _mm256_extracti128_si256::<1>(codes));
+            let low = _mm256_castsi256_si128(codes);
+            let high = _mm256_extracti128_si256::<1>(codes);
             let words = _mm_packs_epi32(low, high);
             match (SIZE, storage) {
                 (1, Storage::U8) => _mm_storel_epi64(at, _mm_packus_epi16(words, words)),
@@ -126,7 +128,8 @@ impl Simd for Native {
             _mm256_round_ps::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(values)
         }
         fn total(self, values: __m256) -> f64 {
-            let (low, high) = (_mm256_castps256_ps128(values), _mm256_extractf128_ps::<1>(values));
+            let low = _mm256_castps256_ps128(values);
+            let high = _mm256_extractf128_ps::<1>(values);
             let four = _mm256_add_pd(_mm256_cvtps_pd(low), _mm256_cvtps_pd(high));
             let two = _mm_add_pd(_mm256_castpd256_pd128(four), _mm256_extractf128_pd::<1>(four));
             _mm_cvtsd_f64(_mm_add_sd(two, _mm_unpackhi_pd(two, two)))

@@ -6,17 +6,19 @@ use crate::model::{DataType, Samples, Storage};
 use crate::quant::{Quantizer, Rounding};
 
 pub(crate) fn dequantize(codes: Samples<'_>, spread: Spread<'_>, out: &mut [f32]) {
-    let done = simd_for(&codes).map_or(0, |simd| {
-        let (bytes, out) = (codes.bytes(), bytemuck::cast_slice_mut(out));
-        for_storage!(
+    let mut done = 0;
+    if let Some(simd) = simd_for(&codes) {
+        let bytes = codes.bytes();
+        let out = bytemuck::cast_slice_mut(out);
+        done = for_storage!(
             codes.storage(),
             [U8 I8 U16 I16 F16 BF16 F32],
             |SIZE, STORAGE| convert::<_, SIZE, 4>(simd, bytes, spread, out, #[inline(always)] |group, encodings, out| {
                 simd.store(Storage::F32, encodings.real(simd, STORAGE, group), out);
             }),
             0
-        )
-    });
+        );
+    }
     if let Some(rest @ [_, ..]) = out.get_mut(done..) {
         scalar::dequantize(codes.slice(done, rest.len()), skip(spread, done), rest);
     }
@@ -24,9 +26,13 @@ pub(crate) fn dequantize(codes: Samples<'_>, spread: Spread<'_>, out: &mut [f32]
 
 pub(crate) fn quantize(quantizer: &Quantizer, values: &[f32], spread: Spread<'_>, out: &mut [u8]) {
     let quantizer = *quantizer;
-    let done = Native::detect().filter(|_| quantizer.data_type != DataType::BOOL8).map_or(0, |simd| {
-        let (bytes, range) = (bytemuck::cast_slice(values), [quantizer.lowest as f32, quantizer.highest as f32]);
-        for_storage!(
+    let mut done = 0;
+    if let Some(simd) = Native::detect()
+        && quantizer.data_type != DataType::BOOL8
+    {
+        let bytes = bytemuck::cast_slice(values);
+        let range = [quantizer.lowest as f32, quantizer.highest as f32];
+        done = for_storage!(
             quantizer.storage,
             [U8 I8 U16 I16 F16 F32],
             |SIZE, STORAGE| convert::<_, 4, SIZE>(simd, bytes, spread, out, #[inline(always)] move |group, encodings, out| {
@@ -37,8 +43,8 @@ pub(crate) fn quantize(quantizer: &Quantizer, values: &[f32], spread: Spread<'_>
                 }
             }),
             0
-        )
-    });
+        );
+    }
     if let Some(rest @ [_, ..]) = values.get(done..) {
         let out = out.get_mut(done * quantizer.storage.size()..).unwrap_or_default();
         scalar::quantize(&quantizer, rest, skip(spread, done), out);
@@ -51,7 +57,7 @@ fn codes<S: Simd>(
     values: S::Floats,
     encodings: Encodings<S>,
     rounding: Rounding,
-    range: [f32; 2],
+    [lowest, highest]: [f32; 2],
 ) -> S::Floats {
     let Encodings { scale, offset } = encodings;
     let unclamped = match rounding {
@@ -59,7 +65,7 @@ fn codes<S: Simd>(
         Rounding::Torch => simd.sub(simd.round(simd.mul(values, simd.div(simd.splat(1.0), scale))), offset),
         Rounding::ExecuTorch => simd.round(simd.sub(simd.div(values, scale), offset)),
     };
-    simd.min(simd.max(unclamped, simd.splat(range[0])), simd.splat(range[1]))
+    simd.min(simd.max(unclamped, simd.splat(lowest)), simd.splat(highest))
 }
 
 /// Takes each whole group through `step`, and returns how many elements that was.
@@ -71,7 +77,9 @@ fn convert<S: Simd, const FROM: usize, const TO: usize>(
     target: &mut [u8],
     step: impl Fn(&Group<FROM>, Encodings<S>, &mut Group<TO>),
 ) -> usize {
-    let (source, target) = (groups::<FROM>(source), target.as_chunks_mut().0.as_chunks_mut().0);
+    let source = groups::<FROM>(source);
+    let (target_elements, _) = target.as_chunks_mut();
+    let (target, _) = target_elements.as_chunks_mut();
     simd.run(
         #[inline(always)]
         move || match spread {

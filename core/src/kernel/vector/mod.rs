@@ -41,7 +41,7 @@ pub(crate) const SHORTEST_FAST_RUN: usize = 128;
 type Group<const SIZE: usize> = [[u8; SIZE]; LANES];
 
 pub(crate) fn name() -> &'static str {
-    Native::detect().map_or(scalar::name(), |_| Native::NAME)
+    if Native::detect().is_some() { Native::NAME } else { scalar::name() }
 }
 
 /// A processor's vector instructions. Holding a value proves that this processor has them.
@@ -103,7 +103,7 @@ fn groups<const SIZE: usize>(bytes: &[u8]) -> &[Group<SIZE>] {
 /// `None` where the vector kernels cannot read these samples.
 fn simd_for(samples: &Samples<'_>) -> Option<Native> {
     let is_exact_in_f32 = samples.storage().size() <= 2 || samples.storage() == Storage::F32;
-    Native::detect().filter(|_| is_exact_in_f32 && samples.data_type() != DataType::SFIXED4)
+    if is_exact_in_f32 && samples.data_type() != DataType::SFIXED4 { Native::detect() } else { None }
 }
 
 /// Asks for as much memory as `item` takes, far enough past it to hide the latency.

@@ -52,7 +52,8 @@ impl Simd for Native {
     fn unzip(self, pairs: &[[u32; 2]; LANES]) -> (Floats, Floats) {
         // SAFETY: the target has NEON, and each load reads one half of the array.
         unsafe {
-            let (low, high) = (vld2q_s32(pairs.as_ptr().cast()), vld2q_s32(pairs.as_ptr().add(4).cast()));
+            let low = vld2q_s32(pairs.as_ptr().cast());
+            let high = vld2q_s32(pairs.as_ptr().add(4).cast());
             (
                 [vreinterpretq_f32_s32(low.0), vreinterpretq_f32_s32(high.0)],
                 [vcvtq_f32_s32(low.1), vcvtq_f32_s32(high.1)],
@@ -135,7 +136,8 @@ impl Simd for Native {
 
     #[inline(always)]
     fn zip<const SIZE: usize>(self, a: Rows, b: Rows) -> [Rows; 2] {
-        let (first, second) = (zip::<SIZE>(a[0], b[0]), zip::<SIZE>(a[1], b[1]));
+        let first = zip::<SIZE>(a[0], b[0]);
+        let second = zip::<SIZE>(a[1], b[1]);
         [[first[0], second[0]], [first[1], second[1]]]
     }
 }
@@ -158,8 +160,10 @@ fn widen(storage: Storage, words: uint16x4_t) -> float32x4_t {
 fn zip<const SIZE: usize>(a: uint8x16_t, b: uint8x16_t) -> [uint8x16_t; 2] {
     // SAFETY: the target has NEON.
     unsafe {
-        let (a16, b16) = (vreinterpretq_u16_u8(a), vreinterpretq_u16_u8(b));
-        let (a32, b32) = (vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b));
+        let a16 = vreinterpretq_u16_u8(a);
+        let b16 = vreinterpretq_u16_u8(b);
+        let a32 = vreinterpretq_u32_u8(a);
+        let b32 = vreinterpretq_u32_u8(b);
         match SIZE {
             1 => [vzip1q_u8(a, b), vzip2q_u8(a, b)],
             2 => [vreinterpretq_u8_u16(vzip1q_u16(a16, b16)), vreinterpretq_u8_u16(vzip2q_u16(a16, b16))],

@@ -8,9 +8,14 @@ use crate::compare::Sums;
 use crate::kernel::Spread;
 use crate::model::{Affine, Samples, Storage};
 
+/// The terms that a first lane takes.
 const TERMS: usize = 16;
+/// The sums that a second or a third lane takes.
 const PARTS: usize = 8;
 const BLOCK: usize = LANES * TERMS * PARTS * PARTS;
+
+/// Σr, Σt, Σ|e|, Σr², Σt², Σrt and Σe², in that order.
+const SUMS: usize = 7;
 
 /// A sum of squares above this has lost nothing that matters to underflow.
 const SMALLEST_TRUSTED: f64 = 1e-30;
@@ -41,11 +46,13 @@ fn add_to_floats(simd: Native, sums: &mut Sums, reference: Samples<'_>, device: 
     let whole = reference.len() / LANES * LANES;
     for start in (0..whole.div_ceil(BLOCK)).map(|block| block * BLOCK) {
         let len = BLOCK.min(whole - start);
-        let (reference, device) = (reference.slice(start, len), device.slice(start, len));
+        let reference = reference.slice(start, len);
+        let device = device.slice(start, len);
         let block = block_sums(simd, reference, device);
-        match is_trusted(simd, &block, device) {
-            true => sums.merge(&block),
-            false => scalar::add_pairs(sums, reference, device),
+        if is_trusted(simd, &block, device) {
+            sums.merge(&block);
+        } else {
+            scalar::add_pairs(sums, reference, device);
         }
     }
     if whole < reference.len() {
@@ -60,14 +67,18 @@ fn is_trusted(simd: Native, block: &Sums, device: Samples<'_>) -> bool {
         static ZEROS: [f32; BLOCK] = [0.0; BLOCK];
         block_sums(simd, Samples::from_f32(&ZEROS).slice(0, device.len()), device).error_max == 0.0
     };
-    (block.reference_squared + block.device_squared + block.error_squared + block.product).is_finite()
-        && (block.reference_squared > SMALLEST_TRUSTED || block.reference_min == 0.0 && block.reference_max == 0.0)
+    let is_finite = (block.reference_squared + block.device_squared + block.error_squared + block.product).is_finite();
+    let reference_is_zero = block.reference_min == 0.0 && block.reference_max == 0.0;
+    is_finite
+        && (block.reference_squared > SMALLEST_TRUSTED || reference_is_zero)
         && (block.error_squared > SMALLEST_TRUSTED || block.error_max == 0.0)
         && (block.device_squared > SMALLEST_TRUSTED || device_is_zero())
 }
 
 fn block_sums(simd: Native, reference: Samples<'_>, device: Samples<'_>) -> Sums {
-    let (reference, bytes, encoding) = (groups(reference.bytes()), device.bytes(), device.encoding());
+    let reference = groups(reference.bytes());
+    let bytes = device.bytes();
+    let encoding = device.encoding();
     for_storage!(
         device.storage(),
         [U8 I8 U16 I16 F16 BF16 F32],
@@ -84,7 +95,8 @@ fn sum_groups<S: Simd, const SIZE: usize>(
     device: &[Group<SIZE>],
     encoding: Option<Affine>,
 ) -> Sums {
-    let (mut lanes, encodings) = (Lanes::new(simd), Encodings::same(simd, encoding));
+    let mut lanes = Lanes::new(simd);
+    let encodings = Encodings::same(simd, encoding);
     let (reference_runs, reference_rest) = reference.as_chunks::<TERMS>();
     let (device_runs, device_rest) = device.as_chunks::<TERMS>();
     let mut block = lanes.sums;
@@ -94,7 +106,8 @@ fn sum_groups<S: Simd, const SIZE: usize>(
             prefetch_after(simd, device);
             lanes.add(reference, storage, device, encodings);
         }
-        add_each(simd, &mut block, core::mem::replace(&mut lanes.sums, [simd.splat(0.0); 7]));
+        add_each(simd, &mut block, lanes.sums);
+        lanes.sums = [simd.splat(0.0); SUMS];
     }
     lanes.add(reference_rest, storage, device_rest, encodings);
     add_each(simd, &mut lanes.sums, block);
@@ -102,7 +115,7 @@ fn sum_groups<S: Simd, const SIZE: usize>(
 }
 
 #[inline(always)]
-fn add_each<S: Simd>(simd: S, sums: &mut [S::Floats; 7], terms: [S::Floats; 7]) {
+fn add_each<S: Simd>(simd: S, sums: &mut [S::Floats; SUMS], terms: [S::Floats; SUMS]) {
     for (sum, term) in sums.iter_mut().zip(terms) {
         *sum = simd.add(*sum, term);
     }
@@ -110,7 +123,7 @@ fn add_each<S: Simd>(simd: S, sums: &mut [S::Floats; 7], terms: [S::Floats; 7]) 
 
 struct Lanes<S: Simd> {
     simd: S,
-    sums: [S::Floats; 7],
+    sums: [S::Floats; SUMS],
     min: S::Floats,
     max: S::Floats,
     error_max: S::Floats,
@@ -122,7 +135,7 @@ impl<S: Simd> Lanes<S> {
         let zero = simd.splat(0.0);
         Self {
             simd,
-            sums: [zero; 7],
+            sums: [zero; SUMS],
             min: simd.splat(f32::INFINITY),
             max: simd.splat(f32::NEG_INFINITY),
             error_max: zero,
@@ -139,15 +152,21 @@ impl<S: Simd> Lanes<S> {
         encodings: Encodings<S>,
     ) {
         let simd = self.simd;
-        let [mut sum_r, mut sum_t, mut sum_e, mut sum_rr, mut sum_tt, mut sum_rt, mut sum_ee] = [simd.splat(-0.0); 7];
+        let [mut sum_r, mut sum_t, mut sum_e, mut sum_rr, mut sum_tt, mut sum_rt, mut sum_ee] =
+            [simd.splat(-0.0); SUMS];
         for (reference, device) in reference.iter().zip(device) {
             let r = simd.load(Storage::F32, reference);
             let t = encodings.real(simd, storage, device);
             let e = simd.distance(r, t);
-            (sum_r, sum_t, sum_e) = (simd.add(sum_r, r), simd.add(sum_t, t), simd.add(sum_e, e));
-            (sum_rr, sum_tt) = (simd.mul_add(r, r, sum_rr), simd.mul_add(t, t, sum_tt));
-            (sum_rt, sum_ee) = (simd.mul_add(r, t, sum_rt), simd.mul_add(e, e, sum_ee));
-            (self.min, self.max) = (simd.min(self.min, r), simd.max(self.max, r));
+            sum_r = simd.add(sum_r, r);
+            sum_t = simd.add(sum_t, t);
+            sum_e = simd.add(sum_e, e);
+            sum_rr = simd.mul_add(r, r, sum_rr);
+            sum_tt = simd.mul_add(t, t, sum_tt);
+            sum_rt = simd.mul_add(r, t, sum_rt);
+            sum_ee = simd.mul_add(e, e, sum_ee);
+            self.min = simd.min(self.min, r);
+            self.max = simd.max(self.max, r);
             self.error_max = simd.max_magnitude(self.error_max, e);
         }
         add_each(simd, &mut self.sums, [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee]);

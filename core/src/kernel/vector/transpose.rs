@@ -3,8 +3,12 @@
 use super::{Native, Simd, scalar};
 use crate::kernel::Matrix;
 
+/// Two squares, one above the other. A shorter column fills no block.
+const BLOCK_HEIGHT_BYTES: usize = 32;
+
 pub(crate) fn transpose(matrix: Matrix, source: &[u8], target: &mut [u8]) {
-    match (Native::detect().filter(|_| matrix.rows * matrix.element_size >= 32), matrix.element_size) {
+    let simd = if matrix.rows * matrix.element_size >= BLOCK_HEIGHT_BYTES { Native::detect() } else { None };
+    match (simd, matrix.element_size) {
         (Some(simd), 1) => simd.run(
             #[inline(always)]
             move || by_blocks::<_, 1, 16>(simd, matrix, source, target),

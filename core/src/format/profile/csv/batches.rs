@@ -13,9 +13,10 @@ use crate::{Error, Result};
 struct Open {
     rows: usize,
     phase: Option<Phase>,
-    is_viewers: bool,
+    /// Whether it began with a `NETRUN` row.
+    is_from_viewer: bool,
     /// The HTP ends every inference with its total, so a cut in one is certain to show.
-    is_htps: bool,
+    is_from_htp: bool,
     last_kind: Option<EventKind>,
 }
 
@@ -70,22 +71,36 @@ impl Batches {
         let last_row = Row::parse(last, header).ok();
         let is_terminated = last_row.is_none();
         let is_torn = is_terminated && !is_filler(last);
-        last_row.map_or(Ok(()), |row| self.row(row, graph, sink))?;
-        let is_whole = match self.open {
-            Open { rows: 0, .. } => true,
-            Open { phase: None, .. } => false,
-            Open { phase: Some(Phase::Execute), is_htps: true, last_kind, .. } => last_kind == Some(EventKind::EXECUTE),
-            // Other backends mark no end, so the run before is the only measure.
-            Open { phase: Some(Phase::Execute), rows, .. } if self.rows_of_last_run == 0 => {
-                rows > 1 && is_terminated && !is_torn
-            }
-            Open { phase: Some(Phase::Execute), rows, .. } => rows >= self.rows_of_last_run && is_terminated,
-            _ => true,
-        };
+        if let Some(row) = last_row {
+            self.row(row, graph, sink)?;
+        }
+        let is_whole = self.open_batch_is_whole(is_terminated, is_torn);
         if is_whole {
             self.close(graph, sink)?;
         }
         Ok(if is_whole && !is_torn { Ending::Complete } else { Ending::Cut })
+    }
+
+    /// At the end of the file. `is_terminated` unless its last row lacks a line break; `is_torn` if it ends
+    /// in part of a row.
+    fn open_batch_is_whole(&self, is_terminated: bool, is_torn: bool) -> bool {
+        let Open { rows, phase, is_from_htp, last_kind, .. } = self.open;
+        if rows == 0 {
+            return true;
+        }
+        let Some(phase) = phase else { return false };
+        if phase != Phase::Execute {
+            return true;
+        }
+        if is_from_htp {
+            return last_kind == Some(EventKind::EXECUTE);
+        }
+        // Other backends mark no end, so the run before is the only measure.
+        if self.rows_of_last_run == 0 {
+            rows > 1 && is_terminated && !is_torn
+        } else {
+            rows >= self.rows_of_last_run && is_terminated
+        }
     }
 
     #[inline]
@@ -105,17 +120,17 @@ impl Batches {
 
     fn root<'a>(&mut self, row: &mut Row<'a>, graph: &mut GraphName<'a, '_>, sink: &mut impl EventSink) -> Result<()> {
         let is_callers = row.event.clock == Clock::Caller;
-        if is_callers || (self.open.phase.is_some() && !self.open.is_viewers) {
+        if is_callers || (self.open.phase.is_some() && !self.open.is_from_viewer) {
             self.close(graph, sink)?;
         }
         self.open.phase = self.open.phase.or(row.phase());
         if is_callers {
-            self.open.is_viewers = true;
+            self.open.is_from_viewer = true;
             graph.fresh = Some(graph_name(row.event.label).unwrap_or_default());
             row.event.label = if row.event.unit == Unit::Other { "NetRun IPS" } else { Event::call(0).label };
         }
         row.event.kind = EventKind::from_label(row.event.label);
-        self.open.is_htps |= row.event.kind.is_backend_specific();
+        self.open.is_from_htp |= row.event.kind.is_backend_specific();
         if row.event.kind == EventKind::LOAD {
             self.open.phase = Some(Phase::Load);
         }
@@ -128,8 +143,13 @@ impl Batches {
         if phase == Some(Phase::Execute) {
             self.rows_of_last_run = rows;
         }
-        let name = Some(graph.fresh.replace("").unwrap_or(graph.kept)).filter(|name| !name.is_empty());
-        if rows == 0 { Ok(()) } else { sink.end(&Batch::new(phase.unwrap_or(Phase::Other), name)) }
+        let name = graph.fresh.unwrap_or(graph.kept);
+        graph.fresh = Some("");
+        if rows == 0 {
+            return Ok(());
+        }
+        let name = if name.is_empty() { None } else { Some(name) };
+        sink.end(&Batch::new(phase.unwrap_or(Phase::Other), name))
     }
 }
 
@@ -146,5 +166,6 @@ pub(super) fn first_line(text: &[u8]) -> Option<(&[u8], &[u8])> {
 /// From `Graph 0: name`.
 fn graph_name(label: &str) -> Option<&str> {
     let numbered = label.strip_prefix("Graph ")?;
-    numbered.get(numbered.bytes().take_while(u8::is_ascii_digit).count()..)?.strip_prefix(": ")
+    let digits = numbered.bytes().take_while(u8::is_ascii_digit).count();
+    numbered.get(digits..)?.strip_prefix(": ")
 }

@@ -10,6 +10,9 @@ use super::{Ending, fill};
 use crate::model::{Clock, EventSink, Phase};
 use crate::{Error, Result};
 
+/// The least buffer to ask for: it holds the header's line and a short name.
+const SMALLEST_USEFUL_BUFFER: usize = 256;
+
 /// The rows of a CSV in memory, or a part of them.
 #[derive(Debug, Clone, Copy)]
 pub struct Rows<'a> {
@@ -25,8 +28,8 @@ impl<'a> Rows<'a> {
     pub fn new(text: &'a [u8]) -> Result<Self> {
         let mut rest = text;
         while !rest.is_empty() {
-            let line;
-            (line, rest) = first_line(rest).unwrap_or((rest, &[]));
+            let (line, after) = first_line(rest).unwrap_or((rest, &[]));
+            rest = after;
             if let Some(header) = Header::parse(line) {
                 return Ok(Self { header, text, start: text.len() - rest.len(), is_last: true });
             }
@@ -40,14 +43,15 @@ impl<'a> Rows<'a> {
         let mut follows_a_total = false;
         loop {
             let (line, after) = first_line(rest)?;
-            if let Some(root) = Row::parse(line, self.header).ok().filter(|row| row.event.depth == 0) {
+            if let Ok(root) = Row::parse(line, self.header)
+                && root.event.depth == 0
+            {
                 // Only ONNX Runtime gives a row no stage.
                 if root.event.clock == Clock::Caller || (follows_a_total && root.phase().is_none()) {
                     let at = self.text.len() - rest.len();
-                    return Some((
-                        Self { text: self.text.get(..at)?, is_last: false, ..*self },
-                        Self { start: at, ..*self },
-                    ));
+                    let first = Self { text: self.text.get(..at)?, is_last: false, ..*self };
+                    let second = Self { start: at, ..*self };
+                    return Some((first, second));
                 }
                 follows_a_total = root.phase() == Some(Phase::Execute);
             }
@@ -58,17 +62,25 @@ impl<'a> Rows<'a> {
     /// Gives every row to `sink`.
     pub fn read(&self, sink: &mut impl EventSink) -> Result<Ending> {
         let (before, rows) = self.text.split_at_checked(self.start).unwrap_or_default();
-        let (mut batches, mut graph) = (Batches::below(self.header), GraphName { fresh: None, kept: "" });
-        let ending = batches.lines(rows, &mut graph, sink).and_then(|last| match self.is_last {
-            true => batches.finish(last, &mut graph, sink),
-            false => batches.close(&mut graph, sink).map(|()| Ending::Complete),
-        });
-        ending.map_err(|error| match error {
+        self.read_rows(rows, sink).map_err(|error| match error {
             Error::BadLine { line, what } => {
-                Error::BadLine { line: line + before.iter().filter(|&&byte| byte == b'\n').count(), what }
+                let lines_before = before.iter().filter(|&&byte| byte == b'\n').count();
+                Error::BadLine { line: lines_before + line, what }
             }
             other => other,
         })
+    }
+
+    /// An error counts its line from the start of `rows`.
+    fn read_rows(&self, rows: &[u8], sink: &mut impl EventSink) -> Result<Ending> {
+        let mut batches = Batches::below(self.header);
+        let mut graph = GraphName { fresh: None, kept: "" };
+        let last = batches.lines(rows, &mut graph, sink)?;
+        if self.is_last {
+            return batches.finish(last, &mut graph, sink);
+        }
+        batches.close(&mut graph, sink)?;
+        Ok(Ending::Complete)
     }
 }
 
@@ -90,9 +102,12 @@ impl<'a> Rows<'a> {
 /// # Ok::<(), qnnscope_core::Error>(())
 /// ```
 pub fn read_from(mut reader: impl embedded_io::Read, buffer: &mut [u8], sink: &mut impl EventSink) -> Result<Ending> {
-    let too_small = Error::ScratchTooSmall { need: buffer.len().max(128).saturating_mul(2) };
+    let too_small = Error::ScratchTooSmall { need: buffer.len().saturating_mul(2).max(SMALLEST_USEFUL_BUFFER) };
     let (name, window) = buffer.split_at_mut_checked(buffer.len() / 4).ok_or(too_small)?;
-    let (mut batches, mut name_len, mut held) = (Batches::default(), 0, 0);
+    let mut batches = Batches::default();
+    let mut name_len = 0;
+    // The bytes of an unfinished line at the start of the window.
+    let mut held = 0;
     loop {
         let room = window.get_mut(held..).filter(|room| !room.is_empty()).ok_or(too_small)?;
         let filled = held + fill(&mut reader, room)?;
@@ -104,10 +119,20 @@ pub fn read_from(mut reader: impl embedded_io::Read, buffer: &mut [u8], sink: &m
         }
         if let Some(fresh) = graph.fresh {
             name_len = fresh.len();
-            name.get_mut(..name_len).ok_or(too_small)?.iter_mut().zip(fresh.bytes()).for_each(|(to, from)| *to = from);
+            let room = name.get_mut(..name_len).ok_or(too_small)?;
+            for (to, from) in room.iter_mut().zip(fresh.bytes()) {
+                *to = from;
+            }
         }
         held = rest.len();
-        let cells = core::cell::Cell::from_mut(&mut *window).as_slice_of_cells();
-        cells.iter().zip(cells.iter().skip(filled - held)).for_each(|(to, from)| to.set(from.get()));
+        move_to_start(window, filled - held);
+    }
+}
+
+/// Moves the bytes from `start` on to the front. `copy_within` keeps a path that panics.
+fn move_to_start(bytes: &mut [u8], start: usize) {
+    let cells = core::cell::Cell::from_mut(bytes).as_slice_of_cells();
+    for (to, from) in cells.iter().zip(cells.iter().skip(start)) {
+        to.set(from.get());
     }
 }

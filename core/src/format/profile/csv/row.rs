@@ -26,8 +26,14 @@ impl Header {
         let mut rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         for column in COLUMNS {
             let (title, after) = rest.trim_ascii_start().split_at_checked(column.len())?;
-            title.eq_ignore_ascii_case(column.as_bytes()).then_some(())?;
-            rest = after.strip_prefix(b",").or(after.trim_ascii().is_empty().then_some(&[]))?;
+            if !title.eq_ignore_ascii_case(column.as_bytes()) {
+                return None;
+            }
+            rest = match after.strip_prefix(b",") {
+                Some(next) => next,
+                None if after.trim_ascii().is_empty() => &[],
+                None => return None,
+            };
         }
         match without_padding(rest) {
             b"" => Some(Self { lists_sources: false }),
@@ -103,9 +109,10 @@ fn quoted(input: &[u8]) -> Parsed<'_> {
 }
 
 fn keyword<T: Copy>(field: &[u8], known: &[(&[u8], T)]) -> Option<T> {
-    known.iter().find(|(word, _)| word.eq_ignore_ascii_case(field.trim_ascii())).map(|row| row.1)
+    known.iter().find(|(word, _)| word.eq_ignore_ascii_case(field.trim_ascii())).map(|&(_, meaning)| meaning)
 }
 
+/// The unit, the clock, the depth and the label.
 fn other_columns(rest: &[u8]) -> Result<(Unit, Clock, u8, &[u8]), Fault> {
     const UNITS: &[(&[u8], Unit)] =
         &[(b"US", Unit::Microseconds), (b"CYCLES", Unit::Cycles), (b"COUNT", Unit::Count), (b"BYTES", Unit::Bytes)];
@@ -116,10 +123,14 @@ fn other_columns(rest: &[u8]) -> Result<(Unit, Clock, u8, &[u8]), Fault> {
     Ok((keyword(unit, UNITS).unwrap_or(Unit::Other), clock, depth, label))
 }
 
+/// `ROOT` is 0, `SUB-EVENT` 1, `SUB-SUB-EVENT` 2, and so on.
 fn depth(mut level: &[u8]) -> Option<u8> {
     let mut depth = 0u8;
-    while let Some((_, rest)) = level.split_first_chunk::<4>().filter(|(sub, _)| sub.eq_ignore_ascii_case(b"SUB-")) {
-        (depth, level) = (depth.checked_add(1)?, rest);
+    while let Some((prefix, rest)) = level.split_first_chunk::<4>()
+        && prefix.eq_ignore_ascii_case(b"SUB-")
+    {
+        depth = depth.checked_add(1)?;
+        level = rest;
     }
     let last: &[u8] = if depth == 0 { b"ROOT" } else { b"EVENT" };
     (level.eq_ignore_ascii_case(last) && usize::from(depth) < crate::limits::MAX_NESTING).then_some(depth)
@@ -127,18 +138,28 @@ fn depth(mut level: &[u8]) -> Option<u8> {
 
 #[inline]
 fn integer(digits: &[u8]) -> Option<u64> {
-    let append = |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
-    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
+    if digits.is_empty() {
+        return None;
+    }
+    let mut number = 0u64;
+    for &digit in digits {
+        let digit = char::from(digit).to_digit(10)?;
+        number = number.checked_mul(10)?.checked_add(digit.into())?;
+    }
+    Some(number)
 }
 
 /// Times and counts are whole numbers, so `1.234` among them is a spreadsheet's work and no fraction.
 fn other_value(field: &[u8], unit: Unit, depth: u8) -> Result<Value<'_>, Fault> {
     let fault = "the time is not a whole number";
     let text = str::from_utf8(field).map_err(|_| fault)?;
-    match text.bytes().any(|byte| byte.is_ascii_digit()) {
-        true if unit == Unit::Other => decimal(field).map(Value::Real).ok_or("the time is not a number"),
-        false if unit == Unit::Other || depth > 1 => Ok(Value::Text(text)),
-        _ => Err(fault),
+    let has_digits = text.bytes().any(|byte| byte.is_ascii_digit());
+    if has_digits && unit == Unit::Other {
+        decimal(field).map(Value::Real).ok_or("the time is not a number")
+    } else if !has_digits && (unit == Unit::Other || depth > 1) {
+        Ok(Value::Text(text))
+    } else {
+        Err(fault)
     }
 }
 
@@ -163,9 +184,12 @@ fn without_padding(mut text: &[u8]) -> &[u8] {
 fn identifier(rest: &[u8], header: Header) -> Result<&str, Fault> {
     let rest = without_padding(rest).trim_ascii_start();
     let mut before_commas = memchr::memchr_iter(b',', rest).filter_map(|comma| rest.get(..comma)).peekable();
-    let first_column = before_commas.peek().copied().filter(|_| header.lists_sources);
-    let with_unit = before_commas.find(|label| label.ends_with(b" (cycles)"));
-    let label = with_unit.or(first_column.filter(|_| !rest.ends_with(b" (cycles)"))).unwrap_or(rest);
+    let first_column = before_commas.peek().copied();
+    let label = match before_commas.find(|label| label.ends_with(b" (cycles)")) {
+        Some(with_unit) => with_unit,
+        None if header.lists_sources && !rest.ends_with(b" (cycles)") => first_column.unwrap_or(rest),
+        None => rest,
+    };
     match label {
         [] => Err("the event identifier is empty"),
         [b'"', .., b'"'] => Err("the event identifier is in quotes"),
