@@ -17,8 +17,11 @@ impl Bytes {
     /// Keeps `part`, which a reader borrowed from these bytes, alive on its own.
     #[doc(hidden)]
     pub fn keep(&self, part: &[u8]) -> Self {
-        let start = part.first().map_or(Some(0), |first| self.element_offset(first));
-        let start = self.part.start + start.expect("a part of these bytes");
+        let offset = match part.first() {
+            Some(first) => self.element_offset(first).expect("a part of these bytes"),
+            None => 0,
+        };
+        let start = self.part.start + offset;
         Self { whole: self.whole.clone(), part: start..start + part.len() }
     }
 

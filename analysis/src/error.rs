@@ -50,7 +50,10 @@ impl Error {
 
     /// For a fault that is listed in a report, and does not end the command.
     pub fn in_one_line(&self) -> String {
-        self.next_step.as_ref().map_or_else(|| self.message.clone(), |step| format!("{}. {step}", self.message))
+        match &self.next_step {
+            Some(step) => format!("{}. {step}", self.message),
+            None => self.message.clone(),
+        }
     }
 }
 
@@ -93,9 +96,12 @@ impl<T> InFile<T> for qnnscope_core::Result<T> {
 
 impl<T> InFile<T> for serde_json::Result<T> {
     fn in_file(self, path: &Path) -> Result<T> {
-        self.map_err(|error| match error.is_eof() {
-            true => Error::file(path, format_args!("cut off: {error}")).next(COPY_AGAIN),
-            false => Error::file(path, error).next("Correct that place, or use the file as its tool wrote it."),
+        self.map_err(|error| {
+            if error.is_eof() {
+                Error::file(path, format_args!("cut off: {error}")).next(COPY_AGAIN)
+            } else {
+                Error::file(path, error).next("Correct that place, or use the file as its tool wrote it.")
+            }
         })
     }
 }

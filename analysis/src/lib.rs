@@ -16,6 +16,8 @@ pub mod bytes;
 #[doc(hidden)]
 pub mod changes;
 #[doc(hidden)]
+pub mod convert;
+#[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
 pub mod finding;

@@ -53,7 +53,10 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
     let mut items = items.into_iter();
     let mut shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    shown.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    let more = items.count();
+    if more > 0 {
+        shown.push(format!("{more} more"));
+    }
     match shown.split_last() {
         Some((last, before)) if !before.is_empty() => format!("{} and {last}", before.join(", ")),
         _ => shown.concat(),
@@ -63,16 +66,24 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> St
 /// Shows control characters as escapes, so that a name from a file cannot drive a terminal or
 /// reorder the text around it.
 pub fn inert(text: &str) -> std::borrow::Cow<'_, str> {
-    let unsafe_char = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
-    if !text.contains(unsafe_char) {
+    if !text.contains(is_control) {
         return text.into();
     }
-    text.chars()
-        .map(|c| if unsafe_char(c) { c.escape_default().to_string() } else { c.to_string() })
-        .collect::<String>()
-        .into()
+    let mut shown = String::new();
+    for c in text.chars() {
+        if is_control(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown.into()
+}
+
+fn is_control(c: char) -> bool {
+    let sets_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_barred_from_xml = matches!(c, '\u{fffe}' | '\u{ffff}');
+    c.is_control() || sets_direction || is_barred_from_xml
 }
 
 /// For a name that stands on every row, such as a graph's: a huge one must not be kept that often.
@@ -87,14 +98,25 @@ pub fn clipped(name: &str) -> String {
 
 /// Cuts out the middle, as names differ at both ends.
 pub fn shortened(text: String, width: usize) -> String {
-    fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        chars.map_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| (room = left, c).1)).collect()
-    }
     if text.width() <= width {
         return text;
     }
-    let (head, tail) = (fitting(text.chars(), (width - 1) / 2), fitting(text.chars().rev(), width / 2));
-    head.iter().chain(&['…']).chain(tail.iter().rev()).collect()
+    let head = bytes_that_fit(text.chars(), (width - 1) / 2);
+    let tail = bytes_that_fit(text.chars().rev(), width / 2);
+    format!("{}…{}", &text[..head], &text[text.len() - tail..])
+}
+
+fn bytes_that_fit(chars: impl Iterator<Item = char>, width: usize) -> usize {
+    let mut used = 0;
+    let mut bytes = 0;
+    for c in chars {
+        used += c.width().unwrap_or(0);
+        if used > width {
+            break;
+        }
+        bytes += c.len_utf8();
+    }
+    bytes
 }
 
 #[cfg(test)]

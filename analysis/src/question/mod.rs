@@ -4,12 +4,16 @@
 
 mod bench;
 mod compare;
+#[doc(hidden)]
+pub mod conversion;
+mod draw;
 mod profile;
 mod report;
 mod scoring;
 
 pub use bench::Bench;
 pub use compare::Compare;
+pub use draw::Draw;
 pub use profile::Profile;
 pub use report::Report;
 pub use scoring::Scoring;

@@ -1,9 +1,5 @@
 //! The forms that a report is written in.
 
-use std::io::{self, Write};
-
-use super::{Report, csv, html, markdown, xlsx};
-
 /// A form of an answer, as a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,21 +43,3 @@ pub const ENDINGS: &[(&str, Format)] = &[
     (".dot", Format::Dot),
     (".html", Format::Html),
 ];
-
-impl Report<'_> {
-    pub fn can_write(&self, format: Format) -> bool {
-        matches!(format, Format::Csv | Format::Markdown | Format::Xlsx | Format::Html)
-            || self.writers.iter().any(|(offered, _)| *offered == format)
-    }
-
-    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        match (self.writers.iter().find(|(offered, _)| *offered == format), format) {
-            (Some((_, write)), _) => write(out),
-            (None, Format::Csv) => csv::write(self, out),
-            (None, Format::Markdown) => markdown::write(self, out),
-            (None, Format::Xlsx) => xlsx::write(self, out),
-            (None, Format::Html) => html::write(self, out),
-            (None, _) => Err(io::ErrorKind::Unsupported.into()),
-        }
-    }
-}

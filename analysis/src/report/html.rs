@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::blocks::Block;
-use super::draw::escaped;
+use super::markup::escaped;
 use super::{Cell, Format, Report, Table, Tone};
 
 const HEAD: &str = r#"<!doctype html>
@@ -36,27 +36,35 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         }
     }
     // A report that has a picture shows it too.
-    report.writers.iter().filter(|(format, _)| *format == Format::Svg).try_for_each(|(_, draw)| draw(out))?;
+    if let Some(draw) = report.offered(Format::Svg) {
+        draw(out)?;
+    }
     writeln!(out, "</html>")
 }
 
 /// With the columns that a terminal shows, and every row.
 fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
-    let column = |index: usize| table.rows.iter().map(move |row| &row[index]);
-    let class = |index| if column(index).any(|cell| cell.number().is_some()) { " class=\"number\"" } else { "" };
-    let is_shown = |&index: &usize| table.columns[index].in_terminal && column(index).any(|cell| *cell != Cell::Empty);
-    let shown: Vec<(usize, &str)> =
-        (0..table.columns.len()).filter(is_shown).map(|index| (index, class(index))).collect();
+    let mut shown = Vec::new();
+    for (index, column) in table.columns.iter().enumerate() {
+        if column.in_terminal && table.rows.iter().any(|row| row[index] != Cell::Empty) {
+            let class = if table.is_numeric(index) { " class=\"number\"" } else { "" };
+            shown.push((index, class));
+        }
+    }
     if shown.is_empty() {
         return Ok(());
     }
-    let line = |tag: &str, text: &dyn Fn(usize) -> String| -> String {
-        shown.iter().map(|&(index, class)| format!("<{tag}{class}>{}</{tag}>", escaped(&text(index)))).collect()
-    };
-    writeln!(out, "<table>\n<caption>{}</caption>", escaped(&table.name))?;
-    writeln!(out, "<tr>{}</tr>", line("th", &|index| table.columns[index].title.clone()))?;
+    write!(out, "<table>\n<caption>{}</caption>\n<tr>", escaped(&table.name))?;
+    for &(index, class) in &shown {
+        write!(out, "<th{class}>{}</th>", escaped(&table.columns[index].title))?;
+    }
+    writeln!(out, "</tr>")?;
     for row in &table.rows {
-        writeln!(out, "<tr>{}</tr>", line("td", &|index| row[index].shown()))?;
+        write!(out, "<tr>")?;
+        for &(index, class) in &shown {
+            write!(out, "<td{class}>{}</td>", escaped(&row[index].shown()))?;
+        }
+        writeln!(out, "</tr>")?;
     }
     writeln!(out, "</table>")
 }

@@ -18,9 +18,9 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
 
 fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
-    let is_numeric = |i: usize| table.rows.iter().any(|row| row[i].number().is_some());
+    let alignment = |column: usize| if table.is_numeric(column) { "--:" } else { "---" };
     line(table.columns.iter().map(|column| escaped(&column.title)).collect())?;
-    line((0..table.columns.len()).map(|i| if is_numeric(i) { "--:" } else { "---" }.to_owned()).collect())?;
+    line((0..table.columns.len()).map(|column| alignment(column).to_owned()).collect())?;
     for row in &table.rows {
         line(row.iter().map(|cell| escaped(&cell.shown())).collect())?;
     }

@@ -29,36 +29,36 @@ impl Tone {
 impl Report<'_> {
     /// As a terminal `width` columns wide shows it, with its colours.
     pub fn write_text(&self, all_rows: bool, width: usize, out: &mut dyn Write) -> io::Result<()> {
-        write(self, all_rows, width, out)
+        let mut previous = None;
+        for block in self.blocks.iter().filter(|block| is_shown(block)) {
+            if previous.is_some_and(|previous| stand_apart(previous, block)) {
+                writeln!(out)?;
+            }
+            match block {
+                Block::Text(tone, text) => write_sentence(*tone, &inert(text), width, out)?,
+                Block::Table(table) => write_table(table, all_rows, width, out)?,
+            }
+            previous = Some(block);
+        }
+        Ok(())
     }
 }
 
-fn write(report: &Report<'_>, all_rows: bool, width: usize, out: &mut dyn Write) -> io::Result<()> {
-    let mut after_table = None;
-    for block in &report.blocks {
-        match block {
-            Block::Text(tone, text) => {
-                if after_table.is_some_and(|after_table| after_table || *tone == Tone::Headline) {
-                    writeln!(out)?;
-                }
-                write_sentence(*tone, &inert(text), width, out)?;
-                after_table = Some(false);
-            }
-            Block::Table(table) if table.rows.is_empty() || table.columns.iter().all(|column| !column.in_terminal) => {}
-            Block::Table(table) => {
-                if after_table.is_some() {
-                    writeln!(out)?;
-                }
-                write_table(table, all_rows, width, out)?;
-                after_table = Some(true);
-            }
-        }
+fn is_shown(block: &Block) -> bool {
+    match block {
+        Block::Text(..) => true,
+        Block::Table(table) => !table.rows.is_empty() && table.columns.iter().any(|column| column.in_terminal),
     }
-    Ok(())
+}
+
+/// An empty line surrounds a table, and comes before a headline.
+fn stand_apart(above: &Block, below: &Block) -> bool {
+    matches!(above, Block::Table(_)) || matches!(below, Block::Table(_) | Block::Text(Tone::Headline, _))
 }
 
 fn write_sentence(tone: Tone, text: &str, width: usize, out: &mut dyn Write) -> io::Result<()> {
-    let (style, indent) = (tone.style(), if tone == Tone::Detail { "  " } else { "" });
+    let style = tone.style();
+    let indent = if tone == Tone::Detail { "  " } else { "" };
     let mut used = indent.len();
     write!(out, "{indent}{style}")?;
     for (i, word) in text.split(' ').enumerate() {
@@ -82,9 +82,19 @@ struct Layout {
     has_bars: bool,
 }
 
+impl Layout {
+    /// With the gap before it and its bar.
+    fn room(&self) -> usize {
+        let bar = if self.has_bars { 1 + BAR_CELLS } else { 0 };
+        2 + self.width + bar
+    }
+}
+
 fn write_table(table: &Table, all_rows: bool, width: usize, out: &mut dyn Write) -> io::Result<()> {
-    let shown: Vec<usize> =
-        table.brief.clone().filter(|_| !all_rows).unwrap_or_else(|| (0..table.rows.len()).collect());
+    let shown: Vec<usize> = match &table.brief {
+        Some(brief) if !all_rows => brief.clone(),
+        _ => (0..table.rows.len()).collect(),
+    };
     let layouts = lay_out(table, &shown, width);
     let titles: Vec<Cell> =
         table.columns.iter().map(|column| Cell::Marked(Tone::Aside, column.title.clone())).collect();
@@ -105,28 +115,33 @@ fn write_table(table: &Table, all_rows: bool, width: usize, out: &mut dyn Write)
 }
 
 fn lay_out(table: &Table, shown: &[usize], width: usize) -> Vec<Layout> {
-    let cells = |column: usize| shown.iter().map(move |&row| &table.rows[row][column]);
-    let visible =
-        (0..table.columns.len()).filter(|&i| table.columns[i].in_terminal && cells(i).any(|cell| *cell != Cell::Empty));
-    let mut layouts: Vec<Layout> = visible
-        .map(|column| Layout {
-            column,
-            width: cells(column)
-                .map(|cell| cell.shown().width().min(WIDEST_TEXT))
-                .fold(table.columns[column].title.width(), usize::max),
-            is_numeric: cells(column).any(|cell| cell.number().is_some()),
-            has_bars: cells(column).any(|cell| matches!(cell, Cell::Share(_))),
-        })
-        .collect();
-    let total: usize =
-        layouts.iter().map(|layout| 2 + layout.width + usize::from(layout.has_bars) * (1 + BAR_CELLS)).sum();
+    let mut layouts = Vec::new();
+    for (index, column) in table.columns.iter().enumerate() {
+        let cells = || shown.iter().map(|&row| &table.rows[row][index]);
+        if !column.in_terminal || cells().all(|cell| *cell == Cell::Empty) {
+            continue;
+        }
+        let widest_cell = cells().map(|cell| cell.shown().width()).max().unwrap_or(0);
+        layouts.push(Layout {
+            column: index,
+            width: widest_cell.min(WIDEST_TEXT).max(column.title.width()),
+            is_numeric: cells().any(|cell| cell.number().is_some()),
+            has_bars: cells().any(|cell| matches!(cell, Cell::Share(_))),
+        });
+    }
+    narrow_to(width, &mut layouts);
+    layouts
+}
+
+/// Takes one character at a time from the widest column of text. Numbers are never cut.
+fn narrow_to(width: usize, layouts: &mut [Layout]) {
+    let total: usize = layouts.iter().map(Layout::room).sum();
     for _ in width..total {
         match layouts.iter_mut().filter(|layout| !layout.is_numeric).max_by_key(|layout| layout.width) {
             Some(widest) if widest.width > NARROWEST_TEXT => widest.width -= 1,
             _ => break,
         }
     }
-    layouts
 }
 
 fn write_row(cells: &[Cell], layouts: &[Layout], out: &mut dyn Write) -> io::Result<()> {
@@ -136,13 +151,14 @@ fn write_row(cells: &[Cell], layouts: &[Layout], out: &mut dyn Write) -> io::Res
         let text = shortened(cell.shown(), layout.width);
         let pad = " ".repeat(layout.width.saturating_sub(text.width()));
         let style = if let Cell::Marked(tone, _) = cell { tone.style() } else { Style::new() };
-        line += &if layout.is_numeric {
-            format!("  {pad}{style}{text}{style:#}")
+        if layout.is_numeric {
+            line += &format!("  {pad}{style}{text}{style:#}");
         } else {
-            format!("  {style}{text}{style:#}{pad}")
-        };
+            line += &format!("  {style}{text}{style:#}{pad}");
+        }
         if layout.has_bars {
-            line += &format!(" {:BAR_CELLS$}", if let Cell::Share(share) = cell { bar(*share) } else { String::new() });
+            let bar = if let Cell::Share(share) = cell { bar(*share) } else { String::new() };
+            line += &format!(" {bar:BAR_CELLS$}");
         }
     }
     writeln!(out, "{}", line.trim_end())

@@ -8,6 +8,10 @@ use super::{Cell, Report, Table};
 const MOST_ROWS: usize = 1_048_575;
 const MOST_CHARS: usize = 32_767;
 const MOST_NAME_CHARS: usize = 31;
+/// For the ` 2` that tells a sheet from its namesake.
+const ROOM_FOR_A_NUMBER: usize = 6;
+/// In pixels, so that one long text does not push the other columns off the screen.
+const WIDEST_COLUMN: u32 = 480;
 
 /// A sheet for each table.
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -16,7 +20,8 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
 
 fn workbook(report: &Report<'_>) -> Result<Vec<u8>, XlsxError> {
     let mut workbook = Workbook::new();
-    let (mut written, mut names) = (Vec::<&Table>::new(), Vec::new());
+    let mut written: Vec<&Table> = Vec::new();
+    let mut names = Vec::new();
     for table in report.tables() {
         if written.iter().any(|earlier| earlier.is_like(table)) {
             continue;
@@ -33,9 +38,13 @@ fn workbook(report: &Report<'_>) -> Result<Vec<u8>, XlsxError> {
 
 fn sheet_name(wanted: &str, taken: &mut Vec<String>) -> String {
     let allowed = wanted.chars().map(|c| if "[]:*?/\\'".contains(c) { '_' } else { c });
-    let stem: String = allowed.take(MOST_NAME_CHARS - 6).collect();
-    let mut candidates = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem} {n}") });
-    let name = candidates.find(|name| !taken.contains(&name.to_lowercase())).unwrap_or_default();
+    let stem: String = allowed.take(MOST_NAME_CHARS - ROOM_FOR_A_NUMBER).collect();
+    let mut name = stem.clone();
+    let mut number = 1;
+    while taken.contains(&name.to_lowercase()) {
+        number += 1;
+        name = format!("{stem} {number}");
+    }
     taken.push(name.to_lowercase());
     name
 }
@@ -53,7 +62,7 @@ fn fill(sheet: &mut Worksheet, table: &Table, rows: &[&Vec<Cell>]) -> Result<(),
             };
         }
     }
-    sheet.set_freeze_panes(1, 0)?.set_autofit_max_width(480).autofit();
+    sheet.set_freeze_panes(1, 0)?.set_autofit_max_width(WIDEST_COLUMN).autofit();
     Ok(())
 }
 

@@ -2,11 +2,11 @@
 
 mod accuracy;
 mod convert;
+mod draw;
 mod graph_files;
 mod log;
 mod model;
 mod output;
-mod picture;
 mod running;
 mod speed;
 mod values;
@@ -25,8 +25,7 @@ pub(crate) enum Command {
     Speed(speed::Command),
     #[command(flatten)]
     Model(model::Command),
-    #[command(flatten)]
-    Picture(picture::Command),
+    Draw(draw::Draw),
     #[command(flatten)]
     Log(log::Command),
     #[command(flatten)]
@@ -37,7 +36,9 @@ pub(crate) enum Command {
     #[command(
         after_help = "Example:\n  qnnscope completions bash > ~/.local/share/bash-completion/completions/qnnscope"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -46,7 +47,7 @@ impl Command {
             Self::Accuracy(command) => command.run(),
             Self::Speed(command) => command.run(),
             Self::Model(command) => command.run(),
-            Self::Picture(command) => command.run(),
+            Self::Draw(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Running(command) => command.run(),
             Self::Convert(command) => command.run(),

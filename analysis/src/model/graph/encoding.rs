@@ -73,6 +73,19 @@ impl Encoding {
         }
     }
 
+    /// The scale that each channel's or block's codes are multiplied by. Blocks come channel after channel.
+    pub fn applied_affines(&self) -> Vec<Affine> {
+        let Self::Lpbq { channels, multipliers, .. } = self else { return self.affines().to_vec() };
+        let blocks_per_channel = (multipliers.len() / channels.len().max(1)).max(1);
+        let mut blocks = Vec::new();
+        for (channel, multipliers) in channels.iter().zip(multipliers.chunks(blocks_per_channel)) {
+            for &multiplier in multipliers {
+                blocks.push(Affine { scale: channel.scale * f32::from(multiplier), ..*channel });
+            }
+        }
+        blocks
+    }
+
     /// For the same tensor in another layout.
     pub fn without_axis(mut self) -> Self {
         if let Self::PerChannel { axis, .. } | Self::PerBlock { axis, .. } | Self::Lpbq { axis, .. } = &mut self {

@@ -29,51 +29,62 @@ pub(super) struct Band {
 
 pub(super) fn cards(outline: &Outline, graph: &Graph, mark: &dyn Fn(OpId) -> Mark, centre: Option<OpId>) -> Vec<Card> {
     let linked: foldhash::HashSet<_> = outline.links.iter().map(|link| (link.to, link.tensor)).collect();
-    let cards = outline.parts.iter().enumerate().map(|(index, part)| match part {
-        Part::Input(tensor) => {
-            Card { bands: vec![band("input:", &graph.tensors[*tensor], paint::PORT)], ..Card::default() }
-        }
-        Part::Op(op) => Card {
-            is_centre: centre == Some(*op),
-            ..operator(graph, *op, mark(*op), |tensor| linked.contains(&(index, tensor)))
-        },
-        Part::Fold(fold) => {
-            let mark = fold.ops.iter().map(|&op| mark(op)).fold(Mark::default(), Mark::and);
-            folded(graph, fold, mark, |tensor| linked.contains(&(index, tensor)))
-        }
-    });
-    cards.collect()
+    let mut cards = Vec::new();
+    for (index, part) in outline.parts.iter().enumerate() {
+        let is_linked = |tensor| linked.contains(&(index, tensor));
+        cards.push(match part {
+            Part::Input(tensor) => {
+                Card { bands: vec![band("input:", &graph.tensors[*tensor], paint::PORT)], ..Card::default() }
+            }
+            Part::Op(op) => Card { is_centre: centre == Some(*op), ..operator(graph, *op, mark(*op), is_linked) },
+            Part::Fold(fold) => {
+                let together = fold.ops.iter().map(|&op| mark(op)).fold(Mark::default(), Mark::and);
+                folded(graph, fold, together, is_linked)
+            }
+        });
+    }
+    cards
 }
 
 /// `None` if the file has neither operators nor inputs and outputs.
-pub(super) fn sealed(graph: &Graph) -> Option<Vec<Card>> {
-    let ports = |role: Role, label: &str| {
-        let tensors = graph.tensors.iter().filter(|tensor| tensor.role == role || tensor.role == Role::State);
-        let bands: Vec<Band> = tensors.map(|tensor| band(label, tensor, paint::PORT)).collect();
-        (!bands.is_empty()).then(|| Card { bands, ..Card::default() })
-    };
+pub(super) fn of_compiled_graph(graph: &Graph) -> Option<Vec<Card>> {
+    let inputs = ports(graph, Role::Input, "input:");
+    let outputs = ports(graph, Role::Output, "output:");
+    if inputs.is_none() && outputs.is_none() {
+        return None;
+    }
     let body =
         Card { head: vec!["Compiled graph".into(), "its operators are not in this file".into()], ..Card::default() };
-    let cards: Vec<Card> =
-        [ports(Role::Input, "input:"), Some(body), ports(Role::Output, "output:")].into_iter().flatten().collect();
-    (cards.len() > 1).then_some(cards)
+    Some([inputs, Some(body), outputs].into_iter().flatten().collect())
+}
+
+/// A state is both read and written, so it stands on either side.
+fn ports(graph: &Graph, role: Role, label: &str) -> Option<Card> {
+    let tensors = graph.tensors.iter().filter(|tensor| tensor.role == role || tensor.role == Role::State);
+    let bands: Vec<Band> = tensors.map(|tensor| band(label, tensor, paint::PORT)).collect();
+    if bands.is_empty() {
+        return None;
+    }
+    Some(Card { bands, ..Card::default() })
 }
 
 fn operator(graph: &Graph, id: OpId, mark: Mark, is_linked: impl Fn(TensorId) -> bool) -> Card {
     let op = &graph.ops[id];
-    let reads = op.inputs.iter().filter(|&&tensor| !is_linked(tensor)).map(|&tensor| read(&graph.tensors[tensor]));
-    let writes = op.outputs.iter().map(|&tensor| &graph.tensors[tensor]).map(|tensor| match tensor.role {
+    let mut head = vec![op.kind.clone(), op.name.clone()];
+    head.extend(op.origin.as_ref().map(ToString::to_string));
+    head.extend(mark.words());
+    head.retain(|line| !line.is_empty());
+
+    let unlinked = op.inputs.iter().filter(|&&tensor| !is_linked(tensor));
+    let mut bands = at_most(unlinked.map(|&tensor| read(&graph.tensors[tensor])));
+    bands.extend(at_most(op.outputs.iter().map(|&tensor| written(&graph.tensors[tensor]))));
+    Card { head, bands, ops: vec![id], mark, is_centre: false }
+}
+
+fn written(tensor: &Tensor) -> Band {
+    match tensor.role {
         Role::Output | Role::State => band("output:", tensor, paint::PORT),
         _ => band("→", tensor, paint::TENSOR),
-    });
-    let lines =
-        [Some(op.kind.clone()), Some(op.name.clone()), op.origin.as_ref().map(ToString::to_string), mark.words()];
-    Card {
-        head: lines.into_iter().flatten().filter(|line| !line.is_empty()).collect(),
-        bands: at_most(reads).into_iter().chain(at_most(writes)).collect(),
-        ops: vec![id],
-        mark,
-        is_centre: false,
     }
 }
 
@@ -88,35 +99,48 @@ fn read(tensor: &Tensor) -> Band {
 
 fn at_most(mut bands: impl Iterator<Item = Band>) -> Vec<Band> {
     let mut shown: Vec<Band> = bands.by_ref().take(MOST_TENSORS).collect();
-    let hidden = Some(bands.count()).filter(|&count| count > 0);
-    shown.extend(hidden.map(|count| Band { colour: paint::ELSEWHERE, lines: vec![format!("and {count} more")] }));
+    let hidden = bands.count();
+    if hidden > 0 {
+        shown.push(Band { colour: paint::ELSEWHERE, lines: vec![format!("and {hidden} more")] });
+    }
     shown
 }
 
 fn folded(graph: &Graph, fold: &Fold, mark: Mark, is_linked: impl Fn(TensorId) -> bool) -> Card {
-    let reads = fold.reads.iter().filter(|&&tensor| !is_linked(tensor)).map(|&tensor| read(&graph.tensors[tensor]));
+    let mut head = vec![
+        format!("× {} more blocks", fold.copies),
+        format!("{} each, as above", counted(fold.ops.len() / fold.copies, "operator")),
+    ];
+    head.extend(mark.words());
+
+    let mut ends = Vec::new();
+    if let (Some(&first), Some(&last)) = (fold.ops.first(), fold.ops.last()) {
+        ends.push(format!("from {}", graph.ops[first].name));
+        ends.push(format!("to {}", graph.ops[last].name));
+    }
+    let mut bands = vec![Band { colour: paint::ELSEWHERE, lines: ends }];
+    let unlinked = fold.reads.iter().filter(|&&tensor| !is_linked(tensor));
+    bands.extend(at_most(unlinked.map(|&tensor| read(&graph.tensors[tensor]))));
+
     let written = fold.ops.iter().flat_map(|&op| &graph.ops[op].outputs);
     let outputs = written.filter(|&&tensor| graph.tensors[tensor].role == Role::Output).count();
-    let size = format!("{} each, as above", counted(fold.ops.len() / fold.copies, "operator"));
-    let ends = [("from", fold.ops.first()), ("to", fold.ops.last())];
-    let ends = ends.into_iter().filter_map(|(word, op)| Some(format!("{word} {}", graph.ops[*op?].name)));
-    let ports = format!("with {} and {}", counted(fold.inputs, "input"), counted(outputs, "output"));
-    let ports = (fold.inputs + outputs > 0).then(|| Band { colour: paint::PORT, lines: vec![ports] });
-    Card {
-        head: [format!("× {} more blocks", fold.copies), size].into_iter().chain(mark.words()).collect(),
-        bands: std::iter::once(Band { colour: paint::ELSEWHERE, lines: ends.collect() })
-            .chain(at_most(reads))
-            .chain(ports)
-            .collect(),
-        ops: fold.ops.clone(),
-        mark,
-        is_centre: false,
+    if fold.inputs + outputs > 0 {
+        let ports = format!("with {} and {}", counted(fold.inputs, "input"), counted(outputs, "output"));
+        bands.push(Band { colour: paint::PORT, lines: vec![ports] });
     }
+    Card { head, bands, ops: fold.ops.clone(), mark, is_centre: false }
 }
 
 fn band(label: &str, tensor: &Tensor, colour: &'static str) -> Band {
-    let data_type = tensor.data_type.map(|data_type| data_type.to_string());
-    let facts = [data_type, tensor.shape.map(|shape| shape.to_string()), Some(tensor.encoding.to_string())];
-    let facts = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).reduce(|a, b| format!("{a} · {b}"));
-    Band { colour, lines: std::iter::once(format!("{label} {}", tensor.name)).chain(facts).collect() }
+    let mut facts = Vec::new();
+    facts.extend(tensor.data_type.map(|data_type| data_type.to_string()));
+    facts.extend(tensor.shape.map(|shape| shape.to_string()));
+    facts.push(tensor.encoding.to_string());
+    facts.retain(|fact| !fact.is_empty());
+
+    let mut lines = vec![format!("{label} {}", tensor.name)];
+    if !facts.is_empty() {
+        lines.push(facts.join(" · "));
+    }
+    Band { colour, lines }
 }

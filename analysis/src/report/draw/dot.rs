@@ -2,28 +2,38 @@
 
 use std::io::{self, Write};
 
-use super::{Colouring, Picture, escaped};
+use super::{Colouring, Picture};
+use crate::report::markup::escaped;
 
-pub(super) fn write(picture: &Picture, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "digraph model {{\n  fontname=monospace;\n  node [shape=plain, fontname=monospace, fontsize=10];")?;
-    let captions: Vec<String> = picture.captions.iter().map(|caption| label(caption)).collect();
-    writeln!(out, "  labelloc=t;\n  label=<{} >;", captions.join("<br/>"))?;
-    let largest_share = picture.largest_share();
-    for panel in &picture.panels {
-        let graph = panel.graph;
-        writeln!(out, "  subgraph cluster_{graph} {{\n    label=<{} >;", label(&panel.title))?;
-        for (index, card) in panel.cards.iter().enumerate() {
-            write!(out, r#"    g{graph}_{index} [label=<<table border="1" cellborder="0" cellspacing="0">"#)?;
-            if !card.head.is_empty() {
-                write_band(&colouring.colour(card.mark, largest_share), &card.head, out)?;
+impl Picture {
+    pub fn write_dot(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(
+            out,
+            "digraph model {{\n  fontname=monospace;\n  node [shape=plain, fontname=monospace, fontsize=10];"
+        )?;
+        let captions: Vec<String> = self.captions.iter().map(|caption| label(caption)).collect();
+        writeln!(out, "  labelloc=t;\n  label=<{} >;", captions.join("<br/>"))?;
+        let largest_share = self.largest_share();
+        for panel in &self.panels {
+            let graph = panel.graph;
+            writeln!(out, "  subgraph cluster_{graph} {{\n    label=<{} >;", label(&panel.title))?;
+            for (index, card) in panel.cards.iter().enumerate() {
+                write!(out, r#"    g{graph}_{index} [label=<<table border="1" cellborder="0" cellspacing="0">"#)?;
+                if !card.head.is_empty() {
+                    write_band(&colouring.colour(card.mark, largest_share), &card.head, out)?;
+                }
+                for band in &card.bands {
+                    write_band(band.colour, &band.lines, out)?;
+                }
+                writeln!(out, "<tr><td></td></tr></table>>];")?;
             }
-            card.bands.iter().try_for_each(|band| write_band(band.colour, &band.lines, out))?;
-            writeln!(out, "<tr><td></td></tr></table>>];")?;
+            for (from, to) in &panel.edges {
+                writeln!(out, "    g{graph}_{from} -> g{graph}_{to};")?;
+            }
+            writeln!(out, "  }}")?;
         }
-        panel.edges.iter().try_for_each(|(from, to)| writeln!(out, "    g{graph}_{from} -> g{graph}_{to};"))?;
-        writeln!(out, "  }}")?;
+        writeln!(out, "}}")
     }
-    writeln!(out, "}}")
 }
 
 fn write_band(colour: &str, lines: &[String], out: &mut dyn Write) -> io::Result<()> {

@@ -12,9 +12,11 @@ use super::outline::{Fold, Link, Outline, Part};
 use super::{Mark, Status};
 use crate::model::graph::{Graph, OpId};
 
+/// Several times a transformer's layer; it bounds the search.
 const MOST_ROWS_IN_A_BLOCK: usize = 400;
 /// Block lengths that are tried from one row.
 const MOST_TRIES: usize = 48;
+/// A fold that hides less than these is harder to read than what it hides.
 const FEWEST_COPIES: usize = 2;
 const FEWEST_ROWS: usize = 8;
 /// An operator with this share of the cost is never hidden.
@@ -64,13 +66,18 @@ fn repeats(rows: &[u64]) -> Vec<Repeat> {
 /// Of the blocks that begin at `start`, the one whose copies hide most.
 fn longest_repeat(rows: &[u64], start: usize) -> Option<Repeat> {
     let periods = (1..=MOST_ROWS_IN_A_BLOCK).filter(|period| rows.get(start + period) == Some(&rows[start]));
-    let repeats = periods.take(MOST_TRIES).filter_map(|period| {
+    let mut longest: Option<Repeat> = None;
+    for period in periods.take(MOST_TRIES) {
         let first = start + period;
-        let copies = rows[start..].iter().zip(&rows[first..]).take_while(|(a, b)| a == b).count() / period;
-        (copies >= FEWEST_COPIES && copies * period >= FEWEST_ROWS)
-            .then_some(Repeat { rows: first..first + copies * period, period })
-    });
-    repeats.min_by_key(|repeat| std::cmp::Reverse(repeat.rows.len()))
+        let repeated_rows = rows[start..].iter().zip(&rows[first..]).take_while(|(a, b)| a == b).count();
+        let copies = repeated_rows / period;
+        let hidden = copies * period;
+        let is_worth_folding = copies >= FEWEST_COPIES && hidden >= FEWEST_ROWS;
+        if is_worth_folding && longest.as_ref().is_none_or(|longest| hidden > longest.rows.len()) {
+            longest = Some(Repeat { rows: first..first + hidden, period });
+        }
+    }
+    longest
 }
 
 /// Whole rows are merged, so no link can come to lead backwards.
@@ -81,9 +88,12 @@ fn contract(outline: &Outline, layers: &[usize], repeats: &[Repeat]) -> Outline 
         let repeat = repeats.get(repeats.partition_point(|repeat| repeat.rows.end <= layers[part]));
         repeat.filter(|repeat| repeat.rows.contains(&layers[part]))
     };
-    let (mut parts, mut moved_to) = (Vec::new(), vec![0; by_row.len()]);
+    let mut parts = Vec::new();
+    let mut moved_to = vec![0; by_row.len()];
     for group in by_row.chunk_by(|&a, &b| repeat_of(a).is_some() && repeat_of(a) == repeat_of(b)) {
-        group.iter().for_each(|&part| moved_to[part] = parts.len());
+        for &part in group {
+            moved_to[part] = parts.len();
+        }
         parts.push(match repeat_of(group[0]) {
             Some(repeat) => Part::Fold(merged(group.iter().map(|&part| &outline.parts[part]), repeat)),
             None => outline.parts[group[0]].clone(),

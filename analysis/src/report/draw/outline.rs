@@ -55,11 +55,18 @@ impl Outline {
         let mut crossed = foldhash::HashSet::default();
         let mut frontier = vec![centre];
         for _ in 0..radius.min(graph.ops.len()) {
-            let ops = frontier.iter().map(|&op| &graph.ops[op]);
-            let before = ops.clone().flat_map(|op| &op.inputs).filter_map(|&tensor| graph.tensors[tensor].producer);
-            let after = ops.flat_map(|op| &op.outputs).filter(|&&tensor| crossed.insert(tensor));
-            let after = after.flat_map(|&tensor| readers[tensor].iter().copied());
-            frontier = before.chain(after).filter(|&op| reached.insert(op)).collect();
+            let mut neighbours = Vec::new();
+            for &op in &frontier {
+                let op = &graph.ops[op];
+                neighbours.extend(op.inputs.iter().filter_map(|&tensor| graph.tensors[tensor].producer));
+                for &tensor in &op.outputs {
+                    if crossed.insert(tensor) {
+                        neighbours.extend(&readers[tensor]);
+                    }
+                }
+            }
+            neighbours.retain(|&op| reached.insert(op));
+            frontier = neighbours;
         }
         Self::of(graph, reached.into_iter())
     }
@@ -78,9 +85,14 @@ impl Outline {
             }
             let to = outline.parts.len();
             outline.parts.push(Part::Op(op));
-            let link = |&tensor: &TensorId| Some(Link { from: source[tensor]?, to, tensor });
-            outline.links.extend(graph.ops[op].inputs.iter().filter_map(link));
-            graph.ops[op].outputs.iter().for_each(|&tensor| source[tensor] = Some(to));
+            for &tensor in &graph.ops[op].inputs {
+                if let Some(from) = source[tensor] {
+                    outline.links.push(Link { from, to, tensor });
+                }
+            }
+            for &tensor in &graph.ops[op].outputs {
+                source[tensor] = Some(to);
+            }
         }
         outline
     }
@@ -93,7 +105,9 @@ impl Outline {
         let mut links = self.links.clone();
         links.sort_by_key(|link| link.from);
         let mut layers = vec![0; self.parts.len()];
-        links.iter().for_each(|link| layers[link.to] = layers[link.to].max(layers[link.from] + 1));
+        for link in &links {
+            layers[link.to] = layers[link.to].max(layers[link.from] + 1);
+        }
         for leaving in links.chunk_by(|a, b| a.from == b.from).rev() {
             layers[leaving[0].from] = leaving.iter().map(|link| layers[link.to] - 1).min().unwrap_or(0);
         }
@@ -103,7 +117,9 @@ impl Outline {
     /// The reader's card names such a tensor instead. This also bounds the layout's work.
     pub(super) fn cut_long_links(&mut self, layers: &[usize]) {
         let mut readers = foldhash::HashMap::<TensorId, usize>::default();
-        self.links.iter().for_each(|link| *readers.entry(link.tensor).or_default() += 1);
+        for link in &self.links {
+            *readers.entry(link.tensor).or_default() += 1;
+        }
         self.links.retain(|link| {
             let reach = if readers[&link.tensor] > MANY_READERS { NEARBY_ROWS } else { LONGEST_LINK };
             layers[link.to] - layers[link.from] <= reach

@@ -67,10 +67,17 @@ impl Mark {
     }
 
     pub(super) fn words(self) -> Option<String> {
-        let status = (self.status != Status::NotCompared).then(|| self.status.label().to_owned());
-        let sqnr = self.sqnr_db.map(|db| format!("{} dB", format!("{db:.1}").to_lowercase()));
-        let cost = self.share.map(|share| format!("{} of the cost", percent(share)));
-        status.into_iter().chain(sqnr).chain(cost).reduce(|line, part| format!("{line} · {part}"))
+        let mut parts = Vec::new();
+        if self.status != Status::NotCompared {
+            parts.push(self.status.label().to_owned());
+        }
+        if let Some(db) = self.sqnr_db {
+            parts.push(format!("{db:.1}").to_lowercase() + " dB");
+        }
+        if let Some(share) = self.share {
+            parts.push(format!("{} of the cost", percent(share)));
+        }
+        if parts.is_empty() { None } else { Some(parts.join(" · ")) }
     }
 }
 

@@ -6,8 +6,10 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 use super::card::Card;
-use super::layout::{Layout, Rectangle, Segment, lay_out};
-use super::{Colouring, Panel, Picture, escaped};
+use super::layout::{Layout, Rectangle, Segment, Size, lay_out};
+use super::picture::Panel;
+use super::{Colouring, Picture};
+use crate::report::markup::escaped;
 use crate::text::{inert, shortened};
 
 const FONTS: &str = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace";
@@ -28,16 +30,30 @@ struct Style {
     largest_share: f64,
 }
 
-pub(super) fn write(picture: &Picture, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+impl Picture {
+    pub fn write_svg(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+        match self.obstacle() {
+            Some(obstacle) => Err(io::Error::other(obstacle)),
+            None => write(self, colouring, out),
+        }
+    }
+}
+
+fn place(panel: &Panel) -> Layout {
+    let sizes: Vec<Size> = panel.cards.iter().map(size).collect();
+    lay_out(&sizes, &panel.layers, &panel.edges)
+}
+
+fn write(picture: &Picture, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
     let style = Style { colouring, largest_share: picture.largest_share() };
-    let place = |panel: &Panel| lay_out(&panel.cards.iter().map(size).collect::<Vec<_>>(), &panel.layers, &panel.edges);
     let layouts: Vec<Layout> = picture.panels.iter().map(place).collect();
     let legend_width = colouring.legend().iter().map(|(_, label)| key_width(label)).sum();
     let captions = picture.captions.iter().map(|caption| inert(caption).width() as f64 * CHARACTER);
     let inner = layouts.iter().map(|layout| layout.width).chain(captions).fold(legend_width, f64::max);
     let mut top = MARGIN + LEGEND_HEIGHT + picture.captions.len() as f64 * LINE;
     let panels_height: f64 = layouts.iter().map(|layout| TITLE_HEIGHT + layout.height + MARGIN).sum();
-    let (width, height) = ((inner + 2.0 * MARGIN).ceil(), top + panels_height);
+    let width = (inner + 2.0 * MARGIN).ceil();
+    let height = top + panels_height;
     writeln!(
         out,
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONTS}" font-size="11" fill="{INK}">
@@ -50,7 +66,9 @@ pub(super) fn write(picture: &Picture, colouring: Colouring, out: &mut dyn Write
         let left = MARGIN + (inner - layout.width) / 2.0;
         writeln!(out, r#"<g transform="translate({left:.0} {})" data-graph="{}">"#, top + TITLE_HEIGHT, panel.graph)?;
         write_wires(layout, out)?;
-        panel.cards.iter().zip(&layout.boxes).try_for_each(|(card, place)| write_card(card, place, &style, out))?;
+        for (card, place) in panel.cards.iter().zip(&layout.boxes) {
+            write_card(card, place, &style, out)?;
+        }
         writeln!(out, "</g>")?;
         top += TITLE_HEIGHT + layout.height + MARGIN;
     }
@@ -65,13 +83,11 @@ fn band_height(lines: &[String]) -> f64 {
     if lines.is_empty() { 0.0 } else { lines.len() as f64 * LINE + BAND_PADDING }
 }
 
-fn size(card: &Card) -> (f64, f64) {
-    let bands = std::iter::once(&card.head).chain(card.bands.iter().map(|band| &band.lines));
-    let characters = bands.clone().flatten().map(|line| shown(line).width()).max().unwrap_or(0);
-    (
-        (characters as f64 * CHARACTER + 2.0 * PADDING).ceil(),
-        bands.map(|lines| band_height(lines)).sum::<f64>().max(LINE),
-    )
+fn size(card: &Card) -> Size {
+    let bands = || std::iter::once(&card.head).chain(card.bands.iter().map(|band| &band.lines));
+    let characters = bands().flatten().map(|line| shown(line).width()).max().unwrap_or(0);
+    let height: f64 = bands().map(|lines| band_height(lines)).sum();
+    Size { width: (characters as f64 * CHARACTER + 2.0 * PADDING).ceil(), height: height.max(LINE) }
 }
 
 fn key_width(label: &str) -> f64 {
@@ -129,12 +145,12 @@ fn write_card(card: &Card, place: &Rectangle, style: &Style, out: &mut dyn Write
             write!(out, r#" data-accuracy="{}" data-cost="{}""#, colour(Colouring::Accuracy), colour(Colouring::Cost))?;
         }
         write!(out, "/>")?;
-        write_lines(&card.head, 0.0, (r#" font-weight="bold""#, ""), out)?;
+        write_lines(&card.head, 0.0, r#" font-weight="bold""#, "", out)?;
     }
     for band in &card.bands {
         let height = band_height(&band.lines);
         write!(out, r#"<rect y="{top}" width="{width}" height="{height}" fill="{}"/>"#, band.colour)?;
-        write_lines(&band.lines, top, ("", &format!(r#" fill="{FAINT_INK}""#)), out)?;
+        write_lines(&band.lines, top, "", &format!(r#" fill="{FAINT_INK}""#), out)?;
         top += height;
     }
     let border = match (card.is_centre, card.ops.len()) {
@@ -145,9 +161,12 @@ fn write_card(card: &Card, place: &Rectangle, style: &Style, out: &mut dyn Write
     writeln!(out, r#"<rect width="{width}" height="{height}" rx="2" fill="none" stroke="{FAINT_INK}"{border}/></g>"#)
 }
 
-fn write_lines(lines: &[String], top: f64, (first, others): (&str, &str), out: &mut dyn Write) -> io::Result<()> {
-    lines.iter().zip(1u32..).try_for_each(|(line, number)| {
-        let (y, attributes) = (top + f64::from(number) * LINE, if number == 1 { first } else { others });
-        write!(out, r#"<text x="{PADDING}" y="{y}"{attributes}>{}</text>"#, escaped(&shown(line)))
-    })
+/// `first` and `others` are the attributes of the first line and of the rest.
+fn write_lines(lines: &[String], top: f64, first: &str, others: &str, out: &mut dyn Write) -> io::Result<()> {
+    for (line, number) in lines.iter().zip(1u32..) {
+        let y = top + f64::from(number) * LINE;
+        let attributes = if number == 1 { first } else { others };
+        write!(out, r#"<text x="{PADDING}" y="{y}"{attributes}>{}</text>"#, escaped(&shown(line)))?;
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use super::{Colouring, Page};
 use crate::model::graph::Graph;
-use crate::report::draw::escaped;
+use crate::report::markup::escaped;
 
 const BODY: &str = include_str!("body.html");
 const STYLE: &str = include_str!("page.css");
@@ -20,7 +20,9 @@ const SCRIPT: [&str; 5] = [
 ];
 
 pub fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (header, graph, data) = (header(page), graph(page)?, data(page)?);
+    let header = header(page);
+    let graph = graph(page)?;
+    let data = data(page)?;
     // Made from everything that users' files put on the page, so none of it can hold the nonce.
     let mut hasher = DefaultHasher::new();
     (&header, &graph, &data).hash(&mut hasher);
@@ -55,18 +57,25 @@ fn header(page: &Page<'_>) -> String {
         (None, Colouring::Accuracy) => "good",
         (None, _) => "plain",
     };
-    let sentences = [("evidence", &verdict.evidence), ("advice", &verdict.advice)].into_iter();
-    let sentences = sentences.chain(verdict.further.iter().map(|fault| ("further", fault)));
-    let sentences = sentences.chain(page.caveats.iter().map(|caveat| ("caveat", caveat)));
-    let paragraphs: String = sentences
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(class, text)| format!("<p class=\"{class}\">{}</p>\n", escaped(text)))
-        .collect();
+    let mut paragraphs = paragraph("evidence", &verdict.evidence) + &paragraph("advice", &verdict.advice);
+    for fault in &verdict.further {
+        paragraphs += &paragraph("further", fault);
+    }
+    for caveat in &page.caveats {
+        paragraphs += &paragraph("caveat", caveat);
+    }
     format!(
         "<header class=\"{tone}\">\n<p class=\"title\"><b>qnnscope</b> {}</p>\n<h1>{}</h1>\n{paragraphs}</header>",
         escaped(&page.title),
         escaped(&verdict.headline),
     )
+}
+
+fn paragraph(class: &str, text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    format!("<p class=\"{class}\">{}</p>\n", escaped(text))
 }
 
 fn graph(page: &Page<'_>) -> io::Result<String> {

@@ -5,19 +5,11 @@ mod audit;
 mod bench;
 mod loading;
 mod log;
+mod words;
+
+pub use words::Words;
 
 use crate::finding::{Evidence, Finding};
-
-/// What is said of a finding.
-#[derive(Debug, Clone, Default)]
-pub struct Words {
-    /// What is wrong, and where.
-    pub summary: String,
-    /// The figures that show it. It is empty where the summary has them.
-    pub evidence: String,
-    /// What to do.
-    pub advice: String,
-}
 
 impl Finding {
     pub(crate) fn words(&self) -> Words {

@@ -1,39 +1,68 @@
 //! Horizontal positions, by the method of Brandes and Köpf: vertices are joined into vertical
 //! columns starting from each of the four corners, and the four results are balanced.
 
-use super::Grid;
+use super::grid::Grid;
+
+/// Where a draft starts from.
+#[derive(Clone, Copy)]
+struct Corner {
+    downwards: bool,
+    from_left: bool,
+}
+
+const CORNERS: [Corner; 4] = [
+    Corner { downwards: true, from_left: true },
+    Corner { downwards: true, from_left: false },
+    Corner { downwards: false, from_left: true },
+    Corner { downwards: false, from_left: false },
+];
 
 pub(super) fn centres(grid: &Grid) -> Vec<f64> {
-    let corners = [(true, true), (true, false), (false, true), (false, false)];
-    let drafts = corners.map(|(downwards, from_left)| draft(grid, downwards, from_left));
+    let mut drafts = CORNERS.map(|corner| draft(grid, corner));
     let extents = drafts.each_ref().map(|draft| extent(grid, draft));
     let narrowest = extents.iter().map(|(left, right)| right - left).fold(f64::INFINITY, f64::min);
-    let balanced = |vertex: usize| {
-        let mut xs: [f64; 4] = std::array::from_fn(|corner| {
-            let (left, right) = extents[corner];
-            drafts[corner][vertex] - if corners[corner].1 { left } else { right - narrowest }
-        });
+    // Each draft lines up with the narrowest, on the side that it started from.
+    for (index, draft) in drafts.iter_mut().enumerate() {
+        let (left, right) = extents[index];
+        shift(draft, if CORNERS[index].from_left { left } else { right - narrowest });
+    }
+    let mut centres = Vec::new();
+    for vertex in 0..grid.vertices.len() {
+        let mut xs = drafts.each_ref().map(|draft| draft[vertex]);
         xs.sort_by(f64::total_cmp);
-        (xs[1] + xs[2]) / 2.0
-    };
-    let centres: Vec<f64> = (0..grid.vertices.len()).map(balanced).collect();
+        centres.push((xs[1] + xs[2]) / 2.0);
+    }
     let (left, _) = extent(grid, &centres);
-    centres.into_iter().map(|centre| centre - left).collect()
+    shift(&mut centres, left);
+    centres
 }
 
+fn shift(centres: &mut [f64], leftwards: f64) {
+    for centre in centres {
+        *centre -= leftwards;
+    }
+}
+
+/// The left and the right edge of the whole.
 fn extent(grid: &Grid, centres: &[f64]) -> (f64, f64) {
-    grid.vertices.iter().zip(centres).fold((f64::INFINITY, f64::NEG_INFINITY), |(left, right), (vertex, centre)| {
-        (left.min(centre - vertex.size.0 / 2.0), right.max(centre + vertex.size.0 / 2.0))
-    })
+    let mut left = f64::INFINITY;
+    let mut right = f64::NEG_INFINITY;
+    for (vertex, centre) in grid.vertices.iter().zip(centres) {
+        left = left.min(centre - vertex.size.width / 2.0);
+        right = right.max(centre + vertex.size.width / 2.0);
+    }
+    (left, right)
 }
 
-fn draft(grid: &Grid, downwards: bool, from_left: bool) -> Vec<f64> {
+fn draft(grid: &Grid, Corner { downwards, from_left }: Corner) -> Vec<f64> {
     let mut rows = grid.rows.clone();
     if !downwards {
         rows.reverse();
     }
     if !from_left {
-        rows.iter_mut().for_each(|row| row.reverse());
+        for row in &mut rows {
+            row.reverse();
+        }
     }
     let columns = columns(grid, &rows, downwards);
     let xs = pack(grid, &rows, &columns);
@@ -43,8 +72,12 @@ fn draft(grid: &Grid, downwards: bool, from_left: bool) -> Vec<f64> {
 /// For each vertex, the first vertex of its column. Columns never cross.
 fn columns(grid: &Grid, rows: &[Vec<usize>], downwards: bool) -> Vec<usize> {
     let mut position = vec![0; grid.vertices.len()];
-    rows.iter().flat_map(|row| row.iter().enumerate()).for_each(|(at, &vertex)| position[vertex] = at);
-    let is_waypoint = |vertex: usize| grid.vertices[vertex].carries.is_some();
+    for row in rows {
+        for (at, &vertex) in row.iter().enumerate() {
+            position[vertex] = at;
+        }
+    }
+    let is_waypoint = |vertex: usize| grid.vertices[vertex].is_waypoint();
     let mut columns: Vec<usize> = (0..grid.vertices.len()).collect();
     for row in rows {
         // A long edge has the right of way, so that it runs straight.
@@ -57,13 +90,14 @@ fn columns(grid: &Grid, rows: &[Vec<usize>], downwards: bool) -> Vec<usize> {
         for &vertex in row {
             let mut neighbours = grid.vertices[vertex].towards(downwards).to_vec();
             neighbours.sort_by_key(|&other| position[other]);
-            let medians =
-                &neighbours[neighbours.len().saturating_sub(1) / 2..neighbours.len().min(neighbours.len() / 2 + 1)];
             let partner = match continued(&vertex) {
-                Some(other) => ahead.next().filter(|&at| at >= first_free).map(|_| other),
+                Some(other) => {
+                    ahead.next();
+                    (position[other] >= first_free).then_some(other)
+                }
                 None => {
                     let free = first_free..ahead.peek().copied().unwrap_or(usize::MAX);
-                    medians.iter().copied().find(|&other| free.contains(&position[other]))
+                    medians(&neighbours).iter().copied().find(|&other| free.contains(&position[other]))
                 }
             };
             if let Some(partner) = partner {
@@ -75,9 +109,18 @@ fn columns(grid: &Grid, rows: &[Vec<usize>], downwards: bool) -> Vec<usize> {
     columns
 }
 
+/// The middle one, or the middle two of an even number.
+fn medians(sorted: &[usize]) -> &[usize] {
+    match sorted.len() {
+        0 => &[],
+        count => &sorted[(count - 1) / 2..=count / 2],
+    }
+}
+
 /// Pushes every column as far to the start as it goes, then lets it close up to the next one.
 fn pack(grid: &Grid, rows: &[Vec<usize>], columns: &[usize]) -> Vec<f64> {
-    let (mut followers, mut waiting) = (vec![Vec::new(); columns.len()], vec![0usize; columns.len()]);
+    let mut followers = vec![Vec::new(); columns.len()];
+    let mut waiting = vec![0usize; columns.len()];
     for &[a, b] in rows.iter().flat_map(|row| row.array_windows()) {
         followers[columns[a]].push((columns[b], grid.separation(a, b)));
         waiting[columns[b]] += 1;
@@ -90,7 +133,9 @@ fn pack(grid: &Grid, rows: &[Vec<usize>], columns: &[usize]) -> Vec<f64> {
         for &(next, gap) in &followers[column] {
             xs[next] = xs[next].max(xs[column] + gap);
             waiting[next] -= 1;
-            ready.extend((waiting[next] == 0).then_some(next));
+            if waiting[next] == 0 {
+                ready.push(next);
+            }
         }
     }
     for &column in placed.iter().rev() {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::text::{counted, grouped};
 use qnnscope_core::model::{Affine, Shape};
 use qnnscope_core::quant::Channels;
+
+use crate::error::{Error, Result};
+use crate::text::{counted, grouped};
 
 /// Encodings that take turns, each for `run` elements.
 pub(super) struct Turns {
@@ -45,7 +46,8 @@ impl<'a> Bands<'a> {
     pub(super) fn parts(&self, first: u64, len: usize) -> impl Iterator<Item = (Range<usize>, Channels<'a>)> {
         let end = first + len as u64;
         (first / self.elements..end.div_ceil(self.elements)).map(move |band| {
-            let (from, to) = (first.max(band * self.elements), end.min((band + 1).saturating_mul(self.elements)));
+            let from = first.max(band * self.elements);
+            let to = end.min((band + 1).saturating_mul(self.elements));
             ((from - first) as usize..(to - first) as usize, self.channels[band as usize].starting_at(from))
         })
     }

@@ -1,0 +1,137 @@
+//! What a picture shows, whichever format it is written in.
+
+use super::card::{self, Card};
+use super::outline::Outline;
+use super::{Mark, fold};
+use crate::model::graph::{Graph, OpId};
+use crate::text::grouped;
+
+/// A graph of up to this many operators is read more easily whole.
+const FOLD_ABOVE: usize = 150;
+/// Viewers stall on an SVG with more.
+const MOST_CARDS: usize = 20_000;
+
+/// An index into a list of graphs, and an operator of that graph.
+pub type Place = (usize, OpId);
+pub type Marks = foldhash::HashMap<Place, Mark>;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub enum View {
+    /// Large graphs show a repeated block once.
+    #[default]
+    Folded,
+    Whole,
+    /// The operators within this many edges of one.
+    Around(Place, usize),
+}
+
+pub struct Picture {
+    pub(super) panels: Vec<Panel>,
+    /// Caveats that must travel with it.
+    pub(super) captions: Vec<String>,
+}
+
+/// One graph.
+pub(super) struct Panel {
+    pub(super) title: String,
+    pub(super) graph: usize,
+    pub(super) cards: Vec<Card>,
+    /// Each card's row, from the top.
+    pub(super) layers: Vec<usize>,
+    /// From a card to one in a later row.
+    pub(super) edges: Vec<(usize, usize)>,
+    folded_ops: usize,
+}
+
+impl Picture {
+    pub fn new(graphs: &[Graph], marks: &Marks, view: View) -> Self {
+        let panels = graphs.iter().enumerate().filter_map(|(index, graph)| Panel::new(index, graph, marks, view));
+        Self { panels: panels.collect(), captions: Vec::new() }
+    }
+
+    pub fn captioned(self, captions: Vec<String>) -> Self {
+        Self { captions, ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.panels.is_empty()
+    }
+
+    pub fn folded_ops(&self) -> usize {
+        self.panels.iter().map(|panel| panel.folded_ops).sum()
+    }
+
+    /// Why it cannot be an SVG, if so.
+    pub fn obstacle(&self) -> Option<String> {
+        let count = self.cards().count();
+        if count <= MOST_CARDS {
+            return None;
+        }
+        Some(format!(
+            "the picture would have {} boxes, and the limit is {}; `draw --around NODE` shows a part",
+            grouped(count as u64),
+            grouped(MOST_CARDS as u64)
+        ))
+    }
+
+    fn cards(&self) -> impl Iterator<Item = &Card> {
+        self.panels.iter().flat_map(|panel| &panel.cards)
+    }
+
+    /// The share that gets the deepest shade.
+    pub(super) fn largest_share(&self) -> f64 {
+        self.cards().filter(|card| card.ops.len() == 1).filter_map(|card| card.mark.share).fold(0.0, f64::max)
+    }
+}
+
+impl Panel {
+    fn new(index: usize, graph: &Graph, marks: &Marks, view: View) -> Option<Self> {
+        let mark = |op: OpId| marks.get(&(index, op)).copied().unwrap_or_default();
+        let (mut outline, centre) = match view {
+            View::Around((of, op), radius) if of == index => (Outline::around(graph, op, radius), Some(op)),
+            View::Around(..) => return None,
+            _ if graph.ops.is_empty() => return Self::compiled(index, graph),
+            _ => (Outline::whole(graph), None),
+        };
+        if matches!(view, View::Folded) && graph.ops.len() > FOLD_ABOVE {
+            outline = fold::fold(outline, graph, &mark);
+        }
+        let layers = outline.layers();
+        outline.cut_long_links(&layers);
+        let mut edges: Vec<_> = outline.links.iter().map(|link| (link.from, link.to)).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        let cards = card::cards(&outline, graph, &mark, centre);
+        Some(Self { title: title(graph), graph: index, cards, layers, edges, folded_ops: outline.folded_ops() })
+    }
+
+    /// A compiled graph shows only what goes in and what comes out.
+    fn compiled(index: usize, graph: &Graph) -> Option<Self> {
+        let cards = card::of_compiled_graph(graph)?;
+        let edges = (1..cards.len()).map(|card| (card - 1, card)).collect();
+        Some(Self {
+            title: title(graph),
+            graph: index,
+            layers: (0..cards.len()).collect(),
+            cards,
+            edges,
+            folded_ops: 0,
+        })
+    }
+}
+
+fn title(graph: &Graph) -> String {
+    let mut parts = Vec::new();
+    if let Some(method) = &graph.method
+        && !graph.name.starts_with(method)
+    {
+        parts.push(method.clone());
+    }
+    if !graph.name.is_empty() {
+        parts.push(graph.name.clone());
+    }
+    if let Some(partition) = graph.partition {
+        parts.push(format!("partition {partition}"));
+    }
+    parts.join(", ")
+}

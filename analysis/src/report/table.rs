@@ -1,0 +1,59 @@
+use super::Cell;
+
+pub struct Table {
+    /// Names the sheet. Tables of one name and the same columns are one table in a spreadsheet.
+    pub(super) name: String,
+    pub(super) columns: Vec<Column>,
+    pub(super) rows: Vec<Vec<Cell>>,
+    /// The rows that a terminal shows without `--all`; every export has them all.
+    pub(super) brief: Option<Vec<usize>>,
+    pub(super) is_main: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Column {
+    pub(super) title: String,
+    pub(super) in_terminal: bool,
+}
+
+impl Table {
+    /// A column that is empty in every row is left out of the terminal.
+    pub fn new(name: impl Into<String>, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let columns = columns.into_iter().map(|title| Column { title: title.into(), in_terminal: true }).collect();
+        Self { name: name.into(), columns, rows: Vec::new(), brief: None, is_main: false }
+    }
+
+    pub(super) fn is_numeric(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row[column].number().is_some())
+    }
+
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.name == other.name && self.columns == other.columns
+    }
+
+    /// These columns appear in exports only. With all of them named, so does the table.
+    pub fn export_only(mut self, titles: &[&str]) -> Self {
+        for column in &mut self.columns {
+            if titles.contains(&column.title.as_str()) {
+                column.in_terminal = false;
+            }
+        }
+        self
+    }
+
+    /// Makes it the table that a CSV holds, which is otherwise the report's first.
+    pub fn main(self) -> Self {
+        Self { is_main: true, ..self }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        let cells: Vec<Cell> = cells.into_iter().collect();
+        debug_assert_eq!(cells.len(), self.columns.len(), "cells in a row of {}", self.name);
+        self.rows.push(cells);
+    }
+
+    /// A terminal shows only these rows, given in rising order, unless `--all` is set.
+    pub fn brief(self, rows: impl IntoIterator<Item = usize>) -> Self {
+        Self { brief: Some(rows.into_iter().take_while(|&row| row < self.rows.len()).collect()), ..self }
+    }
+}

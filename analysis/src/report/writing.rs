@@ -1,0 +1,24 @@
+//! A report into each format.
+
+use super::{Format, Report, csv, html, markdown, xlsx};
+use std::io::{self, Write};
+
+impl Report<'_> {
+    pub fn can_write(&self, format: Format) -> bool {
+        let is_made_from_blocks = matches!(format, Format::Csv | Format::Markdown | Format::Xlsx | Format::Html);
+        is_made_from_blocks || self.offered(format).is_some()
+    }
+
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        if let Some(write) = self.offered(format) {
+            return write(out);
+        }
+        match format {
+            Format::Csv => csv::write(self, out),
+            Format::Markdown => markdown::write(self, out),
+            Format::Xlsx => xlsx::write(self, out),
+            Format::Html => html::write(self, out),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+}
