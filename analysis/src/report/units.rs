@@ -2,7 +2,7 @@
 
 use qnnscope_core::model::{Phase, Unit};
 
-use super::blocks::Cell;
+use super::cell::Cell;
 use crate::text::{grouped, significant};
 
 pub(super) const EMULATOR_CAVEAT: &str = "Times and cycles come from the x86 emulator and say nothing about a phone.";
