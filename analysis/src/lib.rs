@@ -20,6 +20,8 @@ pub mod convert;
 #[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
+pub mod experiment;
+#[doc(hidden)]
 pub mod finding;
 #[doc(hidden)]
 pub mod load;

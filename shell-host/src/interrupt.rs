@@ -43,6 +43,12 @@ pub(crate) fn guarded<T, Undo: FnOnce() + Send + 'static>(
     Ok((made, Cleanup(id)))
 }
 
+/// Does `work` to its end, before any interrupt. It may not call back into this module.
+pub(crate) fn postponed(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    guarded(|| Ok((work()?, || ())))?;
+    Ok(())
+}
+
 fn take_over_signals() {
     // Where no handler can be set, an interrupt ends the process as it would have anyway.
     drop(ctrlc::set_handler(clean_up_and_exit));

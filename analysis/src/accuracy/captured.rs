@@ -17,7 +17,8 @@ pub fn compare_scores(scores: &[Score<'_>], is_cut: bool, subject: &Subject, opt
     }
     let records = lineage::link(records, &subject.graphs, false);
     let verdict = verdict::judge(&records, subject, options.simulated);
-    Some(Comparison { records, unmatched: Vec::new(), verdict, is_cut })
+    let outputs = super::outputs::find(&records, subject.whole_model.as_ref(), &subject.graphs);
+    Some(Comparison { outputs, records, unmatched: Vec::new(), verdict, is_cut })
 }
 
 fn record(score: &Score<'_>, places: &Places<'_>) -> Record {
@@ -30,6 +31,7 @@ fn record(score: &Score<'_>, places: &Places<'_>) -> Record {
     let plain = if score.name.contains('@') { score.name } else { undecorated(score.name) };
     let pair = Pair {
         name: shared_name(plain, tensor),
+        reference_name: shared_name(plain, tensor),
         place,
         data_type: score.data_type,
         encoding: score.encoding,

@@ -24,6 +24,8 @@ pub struct Link {
     pub(super) next_better: Option<usize>,
     /// It is the model's input, or a copy of it.
     pub is_input: bool,
+    /// The CPU or another partition computed it, from its parents.
+    pub(super) is_from_outside: bool,
     /// It is read by the application, under the name that the reference has.
     pub(super) is_output: bool,
     /// It holds its parent's values, or a choice among them.
@@ -40,7 +42,7 @@ pub struct Link {
 
 impl Link {
     pub(super) fn is_traced(&self) -> bool {
-        self.op.is_some() || self.is_input
+        self.op.is_some() || self.is_input || self.is_from_outside
     }
 
     pub(super) fn is_kind(&self, kinds: &[&str]) -> bool {

@@ -4,11 +4,13 @@
 //! [`Record`], [`lineage`] says which records each is computed from, and [`verdict`] reasons from
 //! the records alone.
 
+mod between_partitions;
 mod captured;
 mod check;
 mod layout;
 mod lineage;
 mod measure;
+mod outputs;
 pub mod overrides;
 mod pairing;
 mod places;
@@ -27,6 +29,7 @@ use crate::workspace::Watcher;
 
 pub use captured::compare_scores;
 pub use check::{Failure, Threshold, failures, parse_metric};
+pub use outputs::Output;
 pub use pairing::{Pair, Sample, Unmatched};
 pub use record::Record;
 pub use sides::choose as choose_sides;
@@ -40,6 +43,8 @@ pub struct Subject {
     pub graphs: Vec<Graph>,
     /// The float model with its weights, where it is at hand.
     pub float_model: Option<Graph>,
+    /// The whole source model. Merging it into its partitions loses what runs on the CPU.
+    whole_model: Option<Graph>,
 }
 
 impl Subject {
@@ -56,7 +61,9 @@ impl Subject {
         };
         let float_model =
             files.iter().flatten().filter(|graph| graph.level == Level::Source).find(has_float_weights).cloned();
-        Self { graphs: graph::merge(files), float_model }
+        let is_whole = |graph: &&Graph| graph.level == Level::Source && graph.partition.is_none();
+        let whole_model = files.iter().flatten().find(is_whole).cloned();
+        Self { graphs: graph::merge(files), float_model, whole_model }
     }
 }
 
@@ -73,7 +80,7 @@ fn add_device_names(graph: &mut Graph) {
         tensor.aliases.extend(node);
         // Composing a DLC replaces each byte of a character, where file names replace the whole of it.
         if graph.level == Level::Converted && !tensor.name.is_ascii() {
-            tensor.aliases.push(graph::names::sanitise(&tensor.name.bytes().map(char::from).collect::<String>()));
+            tensor.aliases.push(graph::composed::spelling(&tensor.name));
         }
     }
 }
@@ -96,6 +103,8 @@ pub struct Comparison {
     /// In the graph's order.
     pub records: Vec<Record>,
     pub unmatched: Vec<Unmatched>,
+    /// The model's own outputs, of those that were compared.
+    pub outputs: Vec<Output>,
     pub verdict: Verdict,
     /// Whether the run that made the scores was cut short.
     is_cut: bool,
@@ -121,9 +130,11 @@ pub fn compare(sides: Sides, subject: &Subject, options: &Options) -> Result<Com
     }
     let probes = layout::settle(&mut pairs)?;
     let mut records = lineage::link(measure::sums(pairs, probes, &options.watcher)?, &subject.graphs, is_dump);
+    between_partitions::link(&mut records, subject.whole_model.as_ref());
     measure::evidence(&mut records, options)?;
     let verdict = verdict::judge(&records, subject, options.simulated);
-    Ok(Comparison { records, unmatched, verdict, is_cut: false })
+    let outputs = outputs::find(&records, subject.whole_model.as_ref(), &subject.graphs);
+    Ok(Comparison { outputs, records, unmatched, verdict, is_cut: false })
 }
 
 fn nothing_to_compare(device: &std::path::Path, unmatched: &[Unmatched]) -> Error {

@@ -15,6 +15,8 @@ use crate::text::listed;
 pub struct Pair {
     /// The user's name for it, where one is known.
     pub name: String,
+    /// That of its reference, which several copies on the device may share.
+    pub reference_name: String,
     pub place: Option<Place>,
     /// The device tensor's own type and encoding, even where its files hold floats.
     pub data_type: DataType,
@@ -136,6 +138,7 @@ impl<'a> Pairing<'a> {
             order: Order::Same,
             role: tensor.map(|tensor| tensor.role).unwrap_or_default(),
             renamed: !Spelling::Sanitised.same(&device.name, &reference.name),
+            reference_name: reference.name.clone(),
             name,
             samples,
         }))

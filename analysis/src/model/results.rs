@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use qnnscope_core::model::Shape;
+
 use super::samples::{Order, Stored, Walk};
 use crate::error::Result;
 
@@ -113,4 +115,36 @@ pub fn sample_number(folder: &Path) -> Option<u32> {
 
 pub fn is_sample_folder(folder: &Path) -> bool {
     sample_number(folder).is_some()
+}
+
+/// The tensors in a tree that qnnscope wrote. A file's name has lost its tensor's punctuation, so several
+/// tensors may look alike there; this has their true names.
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Listing {
+    /// The first release listed only a reference's.
+    #[serde(default)]
+    pub tensors: Vec<Listed>,
+}
+
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct Listed {
+    pub name: String,
+    /// In each `Result_<n>` folder.
+    pub file: String,
+    /// In the first sample.
+    pub shape: Vec<u32>,
+    /// Whether the file holds the tensor's own type, and not float32.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub native: bool,
+}
+
+impl Listing {
+    /// It lies beside the `Result_<n>` folders, and marks them as qnnscope's to replace.
+    pub const FILE: &str = "qnnscope-tensors.json";
+}
+
+impl Listed {
+    pub fn shape(&self) -> Option<Shape> {
+        Shape::new(self.shape.iter().copied()).ok()
+    }
 }

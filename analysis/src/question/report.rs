@@ -4,6 +4,7 @@ use super::Scoring;
 use super::compare::{compare_scores, graphs_of_each};
 use crate::accuracy::{self, Comparison, Subject};
 use crate::error::{Error, Result};
+use crate::experiment::folder::{self, Debugged};
 use crate::load::survey::Survey;
 use crate::load::{self, Input};
 use crate::model::Kind;
@@ -40,7 +41,7 @@ pub struct Report {
     pub warmup: Option<usize>,
     /// The metrics and the check.
     pub scoring: Scoring,
-    /// The page's title. By default the folder's name.
+    /// The page's title. By default the folder's name, or that of the model that `debug` ran there.
     pub title: Option<String>,
     /// Remarks of your own, which the report ends with.
     pub notes: Vec<String>,
@@ -63,11 +64,14 @@ impl Report {
     /// The profile and the comparison, joined. A file of the folder that cannot be read is left out
     /// and named, unless nothing is left.
     pub fn answer(&self, workspace: &Workspace) -> Result<Answer> {
-        let survey = Survey::of(workspace, &self.folder)?;
+        let (survey, mut debugged) = match folder::open(workspace, &self.folder)? {
+            Some(of_debug) => of_debug,
+            None => (Survey::of(workspace, &self.folder)?, Debugged::default()),
+        };
         let mut left_out = LeftOut(survey.unreadable.clone());
-        let subject = self.subject(workspace, &survey, &mut left_out)?;
+        let subject = self.subject(workspace, &survey, &mut debugged, &mut left_out)?;
         let profile = self.profile(&survey.profiles, &subject, &mut left_out);
-        let sides = self.sides(workspace, &survey, &subject)?;
+        let sides = self.sides(workspace, &survey, &debugged, &subject)?;
         let comparison = left_out.unless_ok(self.comparison(workspace, sides, &survey, &subject)).flatten();
 
         let LeftOut(errors) = left_out;
@@ -78,13 +82,21 @@ impl Report {
         if comparison.is_none() && notes.is_empty() {
             notes.push(Note::NoTensors);
         }
+        notes.extend(debugged.notes.into_iter().map(Note::Experiment));
         notes.extend(self.notes.iter().cloned().map(Note::Text));
-        let title = self.title(workspace);
+        let title = self.title(workspace, debugged.title);
         Ok(self.scoring.answer(Examined { title, subject, profile, comparison, notes, ..Examined::default() }))
     }
 
-    fn subject(&self, workspace: &Workspace, survey: &Survey, left_out: &mut LeftOut) -> Result<Subject> {
+    fn subject(
+        &self,
+        workspace: &Workspace,
+        survey: &Survey,
+        debugged: &mut Debugged,
+        left_out: &mut LeftOut,
+    ) -> Result<Subject> {
         let mut graphs = graphs_of_each(workspace, &self.graphs)?;
+        graphs.append(&mut debugged.graphs);
         let named: Vec<_> = self.graphs.iter().map(|path| workspace.real_path(path).ok()).collect();
         for input in &survey.models {
             let is_named = named.contains(&workspace.real_path(&input.path).ok());
@@ -106,8 +118,14 @@ impl Report {
         left_out.unless_ok(speed::analyse(&recordings, &subject.graphs, self.warmup))
     }
 
-    fn sides(&self, workspace: &Workspace, survey: &Survey, subject: &Subject) -> Result<Option<Sides>> {
-        let Some((reference, device)) = &self.tensors else {
+    fn sides(
+        &self,
+        workspace: &Workspace,
+        survey: &Survey,
+        debugged: &Debugged,
+        subject: &Subject,
+    ) -> Result<Option<Sides>> {
+        let Some((reference, device)) = self.tensors.as_ref().or(debugged.tensors.as_ref()) else {
             let references = survey.tensor_sets(Side::Reference);
             let devices = survey.tensor_sets(Side::Device);
             return accuracy::choose_sides(references, devices, &subject.graphs);
@@ -138,9 +156,9 @@ impl Report {
         Ok(None)
     }
 
-    fn title(&self, workspace: &Workspace) -> String {
-        if let Some(title) = &self.title {
-            return title.clone();
+    fn title(&self, workspace: &Workspace, model_name: Option<String>) -> String {
+        if let Some(title) = self.title.clone().or(model_name) {
+            return title;
         }
         let folder = workspace.real_path(&self.folder).unwrap_or_default();
         folder.file_name().unwrap_or_default().to_string_lossy().into_owned()

@@ -17,6 +17,7 @@ mod markup;
 pub mod page;
 pub mod profile;
 pub mod profile_diff;
+pub mod reference;
 mod speed_json;
 mod table;
 mod terminal;

@@ -105,6 +105,32 @@ pub(super) fn sdk_root() -> Option<PathBuf> {
     std::env::var_os("QNN_SDK_ROOT").filter(|root| !root.is_empty()).map(PathBuf::from)
 }
 
+/// Sets the search paths of a child that will load `library`, so that it finds the stub and the skel.
+pub(super) fn search_beside(command: &mut Command, library: &Path) {
+    let folder = library.with_file_name("");
+    let variable = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+    let mut folders = vec![folder.clone()];
+    if let Some(inherited) = std::env::var_os(variable) {
+        folders.extend(std::env::split_paths(&inherited));
+    }
+    if let Ok(joined) = std::env::join_paths(folders) {
+        command.env(variable, joined);
+    }
+
+    let mut skel_folders = vec![folder.clone().into_os_string()];
+    skel_folders.extend(sdk_skel_folders(&folder).into_iter().map(PathBuf::into_os_string));
+    skel_folders.extend(std::env::var_os("ADSP_LIBRARY_PATH"));
+    // The DSP's loader splits on `;` on every system.
+    command.env("ADSP_LIBRARY_PATH", skel_folders.join(";".as_ref()));
+}
+
+/// In the SDK, skels lie in `lib/hexagon-v<arch>/unsigned`, apart from the other libraries.
+pub(super) fn sdk_skel_folders(libraries: &Path) -> Vec<PathBuf> {
+    let Ok(siblings) = std::fs::read_dir(libraries.join("..")) else { return Vec::new() };
+    let for_a_dsp = siblings.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with("hexagon-v"));
+    for_a_dsp.map(|entry| entry.path().join("unsigned")).collect()
+}
+
 /// A package's folder, from the Python that installed this program or else the one on the path.
 pub(crate) fn python_package(name: &str) -> Option<PathBuf> {
     // The working folder is taken off the module path: it may hold anything.

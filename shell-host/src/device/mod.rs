@@ -9,6 +9,7 @@ pub(crate) mod failure;
 mod graph_json;
 pub(crate) mod libraries;
 pub(crate) mod local;
+mod npu;
 mod optrace;
 pub(crate) mod phone;
 mod phone_libraries;
@@ -16,6 +17,7 @@ pub(crate) mod program;
 mod recording;
 mod remote;
 pub(crate) mod suite;
+pub(crate) mod worker;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -34,11 +36,14 @@ use crate::disk::disk;
 
 pub(crate) use libraries::{Backend, Libraries, python_package};
 pub(crate) use local::IS_EMULATOR;
+pub(crate) use npu::Npu;
 pub(crate) use program::Program;
 pub(crate) use recording::Recorded;
 
 pub(crate) const LOCAL: &str = "local";
 pub(crate) const CAPTURE_FILE: &str = "capture.qsc";
+/// What the emulator stands for, where no chip is named.
+const EMULATED_SOC: &str = "SM8650";
 
 /// The flags of every command that runs a model.
 #[derive(Debug, Clone, clap::Args)]
@@ -99,15 +104,19 @@ impl Device {
         self.phone.as_ref()?.identity.soc
     }
 
-    /// Compiles on this machine, for this device. The emulator runs a binary for any chip, and a
-    /// local NPU tells the compiler what it is.
+    /// The chip to compile for, unless the user `named` one. The emulator runs a binary for any chip, and
+    /// a local NPU tells the compiler what it is.
+    pub(crate) fn target_soc(&self, named: Option<&'static Soc>) -> Result<Option<&'static Soc>> {
+        match (named.or(self.soc()), &self.phone) {
+            (None, Some(phone)) => Err(phone.unknown_soc().next("Name it with --soc.")),
+            (None, None) if local::IS_EMULATOR => Ok(Soc::find(EMULATED_SOC)),
+            (soc, _) => Ok(soc),
+        }
+    }
+
+    /// Compiles on this machine, for this device.
     pub(crate) fn compiler(&self, soc: Option<&'static Soc>) -> Result<Compiler> {
-        let soc = match (soc.or(self.soc()), &self.phone) {
-            (None, Some(phone)) => return Err(phone.unknown_soc().next("Name it with --soc.")),
-            (None, None) if local::IS_EMULATOR => Soc::find("SM8650"),
-            (soc, _) => soc,
-        };
-        Ok(Compiler { libraries: self.access.libraries.clone(), soc, timeout: Duration::MAX })
+        Ok(Compiler { libraries: self.access.libraries.clone(), soc: self.target_soc(soc)?, timeout: Duration::MAX })
     }
 
     /// Runs `job`, which [`Program::job`] started, into `folder`: a capture, and `Result_<n>/` for

@@ -11,7 +11,7 @@ use qnnscope_runner::Span;
 use serde_json::json;
 
 use super::adb::quoted;
-use super::libraries::{SDK_TARGETS, sdk_root};
+use super::libraries::{SDK_TARGETS, sdk_root, search_beside};
 use super::phone::Phone;
 use super::program::{Choice, contexts_for};
 use super::remote::among_libraries;
@@ -160,7 +160,7 @@ impl Tools<'_> {
 
     fn command(&self, name: &str, scratch: &Scratch) -> Result<Command> {
         let mut command = Command::new(self.tool(SDK_TARGETS[0], &[name, std::env::consts::EXE_SUFFIX].concat())?);
-        super::local::search_beside(command.current_dir(scratch.path()), &self.library("QnnHtp"));
+        search_beside(command.current_dir(scratch.path()), &self.library("QnnHtp"));
         Ok(command)
     }
 }

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use qnnscope_analysis::error::{Error, InFile, Result};
 use qnnscope_core::model::Version;
 
-use super::libraries::sdk_root;
-use super::local::sdk_skel_folders;
+use super::libraries::{sdk_root, sdk_skel_folders};
 use super::{Backend, Libraries};
 use crate::disk::Scratch;
 

@@ -72,17 +72,20 @@ impl Placed {
 impl Program {
     /// Takes a context binary, a DLC, or any container of them. For the HTP, a DLC is compiled here.
     pub(crate) fn open(path: &Path, device: &Device, choice: &Choice) -> Result<Self> {
-        let model = model::open(disk(), path)?;
+        Self::of(&model::open(disk(), path)?, device, choice)
+    }
+
+    pub(super) fn of(model: &Model, device: &Device, choice: &Choice) -> Result<Self> {
         if model.contexts.iter().any(|context| context.bytes.is_some()) {
-            return Self::of_binary(&model, choice.soc.or(device.soc()), choice);
+            return Self::of_binary(model, choice.soc.or(device.soc()), choice);
         }
-        let (dlc, choice) = chosen_dlc(&model, choice)?;
+        let (dlc, choice) = chosen_dlc(model, choice)?;
         if !choice.backend.is_htp() {
-            return Self::of_dlc(&model, dlc, &choice);
+            return Self::of_dlc(model, dlc, &choice);
         }
         let compiled = device.compiler(choice.soc)?.compile(dlc, &choice.build)?;
         let program = Self::of_binary(&model::open(disk(), &compiled.binary())?, None, &choice)?;
-        Ok(Self { name: file_name(path), compiled: Some(compiled), ..program })
+        Ok(Self { name: file_name(&model.path), compiled: Some(compiled), ..program })
     }
 
     fn of_binary(model: &Model, soc: Option<&Soc>, choice: &Choice) -> Result<Self> {

@@ -3,50 +3,97 @@
 use std::path::{Path, PathBuf};
 
 use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::experiment::Values;
 use qnnscope_analysis::load::results::sample_folders;
+use qnnscope_analysis::model::graph::names::FileNames;
+use qnnscope_analysis::model::results::{Listed, Listing};
+use qnnscope_core::format::results::{file_name, folder_name};
+use qnnscope_core::model::DataType;
 
-use crate::disk::{Scratch, disk, write_whole};
-
-/// Says what the tree holds, and marks it as ours to replace.
-const MANIFEST: &str = "qnnscope-tensors.json";
+use super::runs::write_new;
+use super::{Scratch, disk};
+use crate::interrupt;
 
 pub(crate) struct ResultTree {
     folder: PathBuf,
     staging: Scratch,
+    stems: FileNames,
+    listing: Listing,
 }
 
 impl ResultTree {
     pub(crate) fn begin(folder: &Path) -> Result<Self> {
-        if !sample_folders(disk(), folder).is_empty() && !folder.join(MANIFEST).is_file() {
+        if !sample_folders(disk(), folder).is_empty() && !Self::is_ours(folder) {
             return Err(Error::file(folder, "it has Result folders that this command did not write")
                 .next("Choose another --output-dir, or empty this one."));
         }
-        Ok(Self { folder: folder.to_owned(), staging: Scratch::inside(folder)? })
+        let staging = Scratch::inside(folder)?;
+        Ok(Self { folder: folder.to_owned(), staging, stems: FileNames::default(), listing: Listing::default() })
     }
 
-    /// Where to write the `Result_<n>` folders meanwhile.
-    pub(crate) fn path(&self) -> &Path {
-        self.staging.path()
+    pub(crate) fn is_ours(folder: &Path) -> bool {
+        folder.join(Listing::FILE).is_file()
     }
 
-    /// Moves in the files of another tree.
-    pub(crate) fn absorb(&self, other: &Path) -> Result<()> {
-        for sample in sample_folders(disk(), other) {
-            let target = self.path().join(sample.file_name().unwrap_or_default());
-            std::fs::create_dir_all(&target).in_file(&target)?;
-            for file in sample.read_dir().in_file(&sample)?.flatten() {
-                std::fs::rename(file.path(), target.join(file.file_name())).in_file(&target)?;
-            }
+    /// Takes in a tensor, as float32 or `native`. Its files may be moved, so it cannot be read afterwards.
+    pub(crate) fn add(&mut self, values: &Values, samples: usize, native: bool) -> Result<()> {
+        let values = if native { values.clone() } else { values.converted(DataType::F32, None) };
+        let mut stem = self.stems.unique(&values.name);
+        // The floats of `x_native` would otherwise take the file of `x`'s codes.
+        while !native && stem.to_ascii_lowercase().ends_with("_native") {
+            stem = self.stems.unique(&format!("{stem}_"));
+        }
+        let file = file_name(stem, native).to_string();
+        let mut has_values = false;
+        for sample in 0..samples {
+            let folder = self.staging.path().join(folder_name(sample as u32).to_string());
+            has_values |= place_sample(&values, sample, &folder, &file)?;
+        }
+        if has_values {
+            self.listing.tensors.push(Listed { name: values.name, file, shape: values.shape.to_vec(), native });
         }
         Ok(())
     }
 
-    pub(crate) fn commit(self, manifest: &serde_json::Value) -> Result<()> {
-        write_whole(&self.folder.join(MANIFEST), |out| writeln!(out, "{manifest:#}"))?;
-        sample_folders(disk(), &self.folder).iter().try_for_each(|old| std::fs::remove_dir_all(old).in_file(old))?;
-        let place = |new: &PathBuf| {
-            std::fs::rename(new, self.folder.join(new.file_name().unwrap_or_default())).in_file(&self.folder)
-        };
-        sample_folders(disk(), self.path()).iter().try_for_each(place)
+    pub(crate) fn tensors(&self) -> &[Listed] {
+        &self.listing.tensors
     }
+
+    /// An interrupt waits until it is in place.
+    pub(crate) fn commit(&self) -> Result<()> {
+        interrupt::postponed(|| self.replace_the_old())
+    }
+
+    pub(super) fn replace_the_old(&self) -> Result<()> {
+        let listing = self.staging.path().join(Listing::FILE);
+        write_new(&listing, (serde_json::to_string_pretty(&self.listing).in_file(&listing)? + "\n").as_bytes())?;
+        for old in sample_folders(disk(), &self.folder) {
+            std::fs::remove_dir_all(&old).in_file(&old)?;
+        }
+        for new in [listing].into_iter().chain(sample_folders(disk(), self.staging.path())) {
+            std::fs::rename(&new, self.folder.join(new.file_name().unwrap_or_default())).in_file(&self.folder)?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns whether the sample has any values. An empty one gets no file, as that would look like a failed write.
+fn place_sample(values: &Values, sample: usize, folder: &Path, file: &str) -> Result<bool> {
+    let bytes = values.read(sample)?.bytes;
+    if bytes.is_empty() {
+        return Ok(false);
+    }
+    let target = folder.join(file);
+    let Some(saved) = values.saved_file(sample) else {
+        write_new(&target, &bytes)?;
+        return Ok(true);
+    };
+    // Windows cannot move a file that is mapped.
+    drop(bytes);
+    std::fs::create_dir_all(folder).in_file(folder)?;
+    // `reference/` or `device/` may be a link to another disk.
+    if std::fs::rename(&saved, &target).is_err() {
+        std::fs::copy(&saved, &target).in_file(&target)?;
+    }
+    Ok(true)
 }

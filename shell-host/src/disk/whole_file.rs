@@ -38,7 +38,7 @@ impl WholeSet {
             temporary.persist(&path).map_err(|error| error.error).in_file(&path)
         };
         // An interrupt waits until the last file is in place.
-        interrupt::guarded(|| Ok((files.into_iter().try_for_each(persist)?, || ()))).map(drop)
+        interrupt::postponed(|| files.into_iter().try_for_each(persist))
     }
 }
 

@@ -1,20 +1,20 @@
-//! The user's ONNX Runtime, loaded at run time: it gives the reference, and makes DLCs.
+//! The user's ONNX Runtime, loaded at run time: it runs models on the CPU, and converts them for the NPU.
 
-mod dlc;
-mod feed;
-mod reference;
+mod convert;
+mod cpu;
 
 use std::path::{Path, PathBuf};
 
 use ort::environment::Environment;
 use ort::logging::LogLevel;
+use ort::session::Session;
+use ort::session::builder::SessionBuilder;
 use qnnscope_analysis::error::{Error, Result};
 
 use crate::device::python_package;
 
-pub(crate) use dlc::{DumpDlcs, dlcs_of};
-pub(crate) use feed::{Dimension, Feeding};
-pub(crate) use reference::{Layer, Reference, write_reference};
+pub(crate) use convert::{Converter, Converting};
+pub(crate) use cpu::Cpu;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct Library {
@@ -26,26 +26,31 @@ pub(crate) struct Library {
 impl Library {
     /// Without the flag, it is sought beside the QNN wheel's folder, then through Python.
     pub(crate) fn locate(&self, qnn_folder: Option<&Path>) -> Result<PathBuf> {
+        if let Some(given) = &self.ort_lib {
+            return Ok(given.clone());
+        }
         let from_environment = std::env::var_os("QNN_LIB_DIR").map(PathBuf::from);
-        let beside_qnn = || in_package(&qnn_folder.or(from_environment.as_deref())?.parent()?.join("onnxruntime"));
-        self.ort_lib.clone().or_else(beside_qnn).or_else(|| in_package(&python_package("onnxruntime")?)).ok_or_else(
-            || {
-                Error::runtime("ONNX Runtime was not found")
-                    .next("Run `pip install onnxruntime-qnn`, which brings it, or name its library with --ort-lib.")
-            },
-        )
+        if let Some(packages) = qnn_folder.or(from_environment.as_deref()).and_then(Path::parent)
+            && let Some(library) = in_package(&packages.join("onnxruntime"))
+        {
+            return Ok(library);
+        }
+        match python_package("onnxruntime").and_then(|package| in_package(&package)) {
+            Some(library) => Ok(library),
+            None => Err(Error::runtime("ONNX Runtime was not found")
+                .next("Run `pip install onnxruntime-qnn`, which brings it, or name its library with --ort-lib.")),
+        }
     }
 }
 
 fn in_package(package: &Path) -> Option<PathBuf> {
-    let is_library = |name: &str| name.starts_with("libonnxruntime.") || name == "onnxruntime.dll";
-    package
-        .join("capi")
-        .read_dir()
-        .ok()?
-        .flatten()
-        .find(|entry| entry.file_name().to_str().is_some_and(is_library))
-        .map(|entry| entry.path())
+    for entry in package.join("capi").read_dir().ok()?.flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with("libonnxruntime.") || name == "onnxruntime.dll" {
+            return Some(entry.path());
+        }
+    }
+    None
 }
 
 fn start(library: &Path) -> Result<Environment> {
@@ -53,17 +58,15 @@ fn start(library: &Path) -> Result<Environment> {
         Error::runtime(format_args!("{}: ONNX Runtime did not load: {error}", library.display()))
             .next("It must be release 1.22 or later, built for this machine.")
     };
-    let environment = ort::init_from(library)
-        .map_err(|error| failed(&error))?
-        .with_telemetry(false)
-        .build()
-        .map_err(|error| failed(&error))?;
+    let builder = ort::init_from(library).map_err(|error| failed(&error))?;
+    let environment = builder.with_telemetry(false).build().map_err(|error| failed(&error))?;
     environment.set_log_level(LogLevel::Error);
     Ok(environment)
 }
 
-/// ONNX Runtime's objection to a model or to what it was fed.
-fn refusal(model: &Path, error: impl std::fmt::Display) -> Error {
-    Error::file(model, format_args!("ONNX Runtime: {error}"))
-        .next("Check that the model runs in ONNX Runtime itself, on inputs of these sizes.")
+/// For a model in memory that was made from the file `model`, whose external data it shares.
+fn builder_for(environment: &Environment, model: &Path) -> ort::Result<SessionBuilder> {
+    let folder = model.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let builder = Session::builder(environment)?;
+    Ok(builder.with_config_entry("session.model_external_initializers_file_folder_path", folder.to_string_lossy())?)
 }

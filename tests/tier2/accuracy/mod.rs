@@ -2,3 +2,4 @@
 
 mod corpus;
 mod debug;
+mod end_to_end;

@@ -1,14 +1,15 @@
 //! `Result_<n>/` trees, flat folders, and ExecuTorch's `_cpu` and `_qnn` pairs.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::load::files_below;
-use crate::model::results::{Series, Side, is_sample_folder, sample_number};
+use crate::load::{Input, files_below};
+use crate::model::results::{Listed, Listing, Series, Side, is_sample_folder, sample_number};
 use crate::model::samples::Stored;
 use crate::workspace::Workspace;
 
@@ -44,7 +45,8 @@ impl File {
 }
 
 pub(super) fn read(workspace: &Workspace, folder: &Path, side: Side) -> Result<Vec<Series>> {
-    let files = one_side(list(workspace, folder)?, side);
+    let mut files = one_side(list(workspace, folder)?, side);
+    restore_names(&mut files, &listing_of(workspace, folder)?);
     if files.is_empty() {
         return Err(Error::file(folder, "it has no .raw or .npy files, and no Result_<n> folders with any")
             .next("Name the folder that the run wrote its outputs to."));
@@ -89,6 +91,23 @@ fn list(workspace: &Workspace, folder: &Path) -> Result<Vec<File>> {
         }
     }
     Ok(files)
+}
+
+/// Empty for a tree that another tool wrote.
+pub fn listing_of(workspace: &Workspace, tree: &Path) -> Result<Listing> {
+    let path = tree.join(Listing::FILE);
+    if workspace.is_file(&path) { Input::open(workspace, &path)?.json() } else { Ok(Listing::default()) }
+}
+
+fn restore_names(files: &mut [File], listing: &Listing) {
+    let by_file: BTreeMap<&OsStr, &Listed> =
+        listing.tensors.iter().map(|tensor| (tensor.file.as_ref(), tensor)).collect();
+    for file in files {
+        if let Some(tensor) = file.path.file_name().and_then(|name| by_file.get(name)) {
+            file.name = tensor.name.clone();
+            file.is_native = tensor.native;
+        }
+    }
 }
 
 /// Where the files are marked `_cpu` or `_qnn`, this side's, under their tensors' names.

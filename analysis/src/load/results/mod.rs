@@ -11,7 +11,7 @@ use crate::model::results::{Results, Side};
 use crate::model::{Holds, Kind};
 use crate::workspace::Workspace;
 
-pub use folder::{holds_tensors, is_tensor_file, sample_folders};
+pub use folder::{holds_tensors, is_tensor_file, listing_of, sample_folders};
 
 impl Results {
     /// A folder of tensors, one tensor's file, or an ETDump with its debug buffer.

@@ -1,5 +1,6 @@
 //! The graph vocabulary: tensors and, where a file has them, operators and source locations.
 
+pub mod composed;
 mod encoding;
 mod merge;
 pub mod names;

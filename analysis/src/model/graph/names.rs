@@ -40,12 +40,14 @@ pub enum Spelling {
     Exact,
     /// Equal once punctuation is replaced.
     Sanitised,
-    /// Equal once the prefixes and suffixes that tools add are also removed.
+    /// Equal once the prefixes and suffixes that tools add are removed.
+    Bare,
+    /// Equal once both are done.
     Undecorated,
 }
 
 impl Spelling {
-    const ALL: [Self; 3] = [Self::Exact, Self::Sanitised, Self::Undecorated];
+    const ALL: [Self; 4] = [Self::Exact, Self::Sanitised, Self::Bare, Self::Undecorated];
 
     pub fn same(self, a: &str, b: &str) -> bool {
         self.key(a) == self.key(b)
@@ -57,6 +59,7 @@ impl Spelling {
             // The SDK's converter puts `_` before a leading digit.
             Self::Sanitised if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{}", sanitise(name)),
             Self::Sanitised => sanitise(name),
+            Self::Bare => undecorated(name).to_owned(),
             Self::Undecorated => Self::Sanitised.key(undecorated(name)),
         }
     }
@@ -118,7 +121,7 @@ fn without_executorch_marks(name: &str) -> &str {
 pub struct Index<T> {
     entries: Vec<(String, T)>,
     /// Built on first use: most lookups end at the exact spelling.
-    by_key: [OnceLock<HashMap<String, Vec<T>>>; 3],
+    by_key: [OnceLock<HashMap<String, Vec<T>>>; Spelling::ALL.len()],
 }
 
 impl<T: Copy + PartialEq> Index<T> {
@@ -211,5 +214,6 @@ mod tests {
     fn the_closest_spelling_wins_and_a_tie_is_no_match() {
         let index = Index::new([("a/b", 0), ("a.b", 1), ("conv_1", 2)]);
         assert_eq!([index.find("a.b"), index.find("a_b"), index.find("conv")], [Some(1), None, None]);
+        assert_eq!(index.find("a.b_QuantizeLinear_Output"), Some(1));
     }
 }

@@ -2,6 +2,8 @@
 
 use crate::accuracy::{Comparison, Subject};
 use crate::error::Error;
+use crate::experiment;
+use crate::report::wording;
 use crate::speed::Profile;
 
 pub const SWAPPED_SIDES: &str =
@@ -33,6 +35,7 @@ pub enum Note {
     NoTensors,
     /// This one is a warning about the question, and no part of the report.
     SwappedSides,
+    Experiment(experiment::Note),
     /// In the caller's words.
     Text(String),
 }
@@ -53,6 +56,7 @@ impl Examined {
                 Note::NoTensors => {
                     sentences.push("No two sets of tensors were found to compare; `qnnscope debug` makes both.".into());
                 }
+                Note::Experiment(note) => sentences.push(wording::experiment::note(note)),
                 Note::Text(text) => sentences.push(text.clone()),
                 Note::SwappedSides => {}
             }

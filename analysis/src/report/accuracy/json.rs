@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::examined::Examined;
 use super::sentences;
-use crate::accuracy::{Cause, Comparison, Finding, Record, Status, Unmatched};
+use crate::accuracy::{Cause, Comparison, Finding, Output, Record, Status, Unmatched};
 use crate::model::graph::Origin;
 use crate::report::Real;
 use crate::speed::Profile;
@@ -22,6 +22,7 @@ pub(super) struct JoinedJson<'a> {
 
 #[derive(Serialize)]
 pub(super) struct ComparisonJson<'a> {
+    outputs: Vec<OutputJson<'a>>,
     tensors: Vec<TensorJson<'a>>,
     unmatched: &'a [Unmatched],
     verdict: VerdictJson<'a>,
@@ -29,6 +30,14 @@ pub(super) struct ComparisonJson<'a> {
     check: Option<CheckJson>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     partial: bool,
+}
+
+/// From end to end.
+#[derive(Serialize)]
+struct OutputJson<'a> {
+    name: &'a str,
+    sqnr_db: Real,
+    cosine: Real,
 }
 
 #[derive(Serialize)]
@@ -109,6 +118,7 @@ impl<'a> ComparisonJson<'a> {
         };
         let verdict = &comparison.verdict;
         Self {
+            outputs: comparison.outputs.iter().map(|output| OutputJson::new(output, comparison)).collect(),
             tensors: comparison.with_status().map(|(record, status)| TensorJson::new(record, status, extra)).collect(),
             unmatched: &comparison.unmatched,
             verdict: VerdictJson {
@@ -119,6 +129,13 @@ impl<'a> ComparisonJson<'a> {
             check: failures.map(|failures| CheckJson { passed: failures.is_empty(), failures }),
             partial: comparison.is_partial(),
         }
+    }
+}
+
+impl<'a> OutputJson<'a> {
+    fn new(output: &'a Output, comparison: &Comparison) -> Self {
+        let record = &comparison.records[output.record];
+        Self { name: &output.name, sqnr_db: Real(record.sqnr()), cosine: Real(record.metric(Metric::Cosine)) }
     }
 }
 

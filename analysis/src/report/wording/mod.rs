@@ -3,6 +3,7 @@
 mod accuracy;
 mod audit;
 mod bench;
+pub mod experiment;
 mod loading;
 mod log;
 mod words;

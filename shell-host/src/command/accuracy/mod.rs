@@ -6,7 +6,6 @@ mod demo;
 mod flags;
 mod reference;
 mod report;
-mod tapping;
 
 use qnnscope_analysis::error::Result;
 
@@ -24,8 +23,6 @@ pub(crate) enum Command {
     Debug(debug::Debug),
     /// Save every layer of an ONNX model, run on the CPU
     Reference(reference::ReferenceArgs),
-    #[command(name = "__dump-dlcs", hide = true)]
-    DumpDlcs(crate::onnx_runtime::DumpDlcs),
 }
 
 impl Command {
@@ -36,7 +33,6 @@ impl Command {
             Self::Compare(command) => command.run(),
             Self::Debug(command) => command.run(),
             Self::Reference(command) => command.run(),
-            Self::DumpDlcs(command) => command.run().map(|()| Exit::Done),
         }
     }
 }

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
 use qnnscope_analysis::error::Result;
+use qnnscope_analysis::experiment::inputs::Feeding;
+use qnnscope_analysis::experiment::reference::Plan;
 use qnnscope_analysis::load::{Input, InputList};
-use qnnscope_analysis::report::{Cell, Report, Table, Tone};
-use qnnscope_analysis::text::counted;
+use qnnscope_analysis::report;
 
 use crate::command::output::Output;
-use crate::disk::disk;
+use crate::disk::{ResultTree, disk};
 use crate::exit::Exit;
-use crate::onnx_runtime::{Feeding, Library, write_reference};
+use crate::onnx_runtime::{Cpu, Library};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -29,31 +30,48 @@ pub(crate) struct ReferenceArgs {
 pub(super) struct CpuRun {
     /// A line of files for each inference, as qnn-net-run takes; in the ONNX model's own layout
     #[arg(long, alias = "input_list", value_name = "FILE")]
-    pub(super) input_list: PathBuf,
+    input_list: PathBuf,
     /// Where to write
     #[arg(long, alias = "output_dir", value_name = "DIR")]
     pub(super) output_dir: PathBuf,
-    #[command(flatten)]
-    pub(super) feeding: Feeding,
+    /// The size of a named dimension of the model, where the files' sizes do not settle it. Repeatable
+    #[arg(long = "dim", value_name = "NAME=SIZE", value_parser = dimension)]
+    dimensions: Vec<(String, u32)>,
+    /// The input files hold the model's own types, and not float32
+    #[arg(long, alias = "use_native_input_files")]
+    use_native_input_files: bool,
     #[command(flatten)]
     pub(super) library: Library,
 }
 
+fn dimension(text: &str) -> std::result::Result<(String, u32), &'static str> {
+    const FORM: &str = "write it as NAME=SIZE, such as batch=1";
+    let (name, size) = text.rsplit_once('=').ok_or(FORM)?;
+    Ok((name.to_owned(), size.parse().map_err(|_| FORM)?))
+}
+
+impl CpuRun {
+    pub(super) fn plan<'a>(&self, model: &'a Input) -> Result<Plan<'a>> {
+        let feeding =
+            Feeding { sizes: self.dimensions.iter().cloned().collect(), is_native: self.use_native_input_files };
+        Plan::new(model, &InputList::open(disk(), &self.input_list)?, &feeding)
+    }
+}
+
 impl ReferenceArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let CpuRun { input_list, output_dir, feeding, library } = &self.cpu_run;
-        let (model, list) = (Input::open(disk(), &self.model)?, InputList::open(disk(), input_list)?);
-        let reference = write_reference(|| library.locate(None), &model, feeding, &list, output_dir)?;
-        let mut report = Report::new(serde_json::json!({"samples": reference.samples, "tensors": reference.layers}));
-        let (tensors, samples) = (counted(reference.layers.len(), "tensor"), counted(reference.samples, "sample"));
-        report.say(Tone::Headline, format!("Wrote {tensors} for each of {samples} to {}.", output_dir.display()));
-        let mut table = Table::new("Tensors", ["tensor", "shape", "file"]).export_only(&["file"]);
+        let folder = &self.cpu_run.output_dir;
+        let model = Input::open(disk(), &self.model)?;
+        let plan = self.cpu_run.plan(&model)?;
+        let mut tree = ResultTree::begin(folder)?;
+        let mut cpu = Cpu::new(&self.cpu_run.library.locate(None)?, folder)?;
+        let reference = plan.run(&mut cpu)?;
+        let samples = reference.inputs.samples;
         for layer in &reference.layers {
-            table.row([layer.name.as_str(), &layer.shape.to_string(), &layer.file].map(Cell::from));
+            tree.add(layer, samples, false)?;
         }
-        report.table(table.brief(0..8));
-        report.say(Tone::Aside, format!("Next: qnnscope compare {} DEVICE_OUTPUT --graph MODEL", output_dir.display()));
-        self.output.emit(&report)?;
+        tree.commit()?;
+        self.output.emit(&report::reference::written(tree.tensors(), samples, folder))?;
         Ok(Exit::Done)
     }
 }

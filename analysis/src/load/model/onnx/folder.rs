@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::load::Input;
 use crate::workspace::Workspace;
 
-pub(super) struct Folder<'a> {
+pub(crate) struct Folder<'a> {
     workspace: &'a Workspace,
     model: &'a Path,
     opened: HashMap<PathBuf, Bytes>,
@@ -20,7 +20,7 @@ fn folder_of(file: &Path) -> &Path {
 }
 
 impl<'a> Folder<'a> {
-    pub(super) fn of(model: &'a Input) -> Self {
+    pub(crate) fn of(model: &'a Input) -> Self {
         Self { workspace: &model.workspace, model: &model.path, opened: HashMap::default() }
     }
 
@@ -32,7 +32,7 @@ impl<'a> Folder<'a> {
     }
 
     /// `None` where there is no such file. One file gives the same bytes under any of its names.
-    pub(super) fn open(&mut self, name: &str) -> Result<Option<Bytes>> {
+    pub(crate) fn open(&mut self, name: &str) -> Result<Option<Bytes>> {
         let path = self.path(name)?;
         if !self.workspace.is_file(&path) {
             return Ok(None);

@@ -10,6 +10,7 @@ use qnnscope_core::limits::{MAX_OPERATORS, MAX_RANK, at_most};
 use qnnscope_core::model::{Role, Shape};
 
 use self::constants::Constants;
+pub(crate) use self::folder::Folder;
 use super::dlc::tensor_ids;
 use crate::error::{InFile, Result};
 use crate::load::Input;

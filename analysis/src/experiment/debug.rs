@@ -1,0 +1,310 @@
+//! Runs a quantized model from end to end, and saves each layer that its float model has too.
+//!
+//! A partition runs first as it would ship, for its outputs and its cycles, and then with taps. It is fed
+//! what the steps before it produced, so error builds up as it does in an application.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use qnnscope_core::model::{DataType, Role, Shape};
+
+use super::reference::{Reference, float_graphs};
+use super::split::Split;
+use super::taps::{Layers, Tapping, worth_tapping};
+use super::{Executor, Note, Run, Values, Variant};
+use crate::accuracy::Subject;
+use crate::bytes::Bytes;
+use crate::error::{Error, Result};
+use crate::load::{Input, model};
+use crate::model::graph::names::Index;
+use crate::model::graph::{Graph, Tensor};
+use crate::model::{Dim, Kind, Model, Port};
+use crate::text::listed;
+
+/// The quantized model, as the user gave it.
+#[derive(Debug)]
+pub struct Quantized {
+    input: Input,
+    model: Model,
+}
+
+/// What ONNX Runtime's QNN provider makes of a QDQ model.
+#[derive(Debug)]
+pub struct Conversion {
+    /// A node for each partition, among the operators that stay on the CPU.
+    pub context_model: Input,
+    /// A graph for each partition.
+    pub binary: Input,
+    /// The partitions before they were compiled, in any order.
+    pub dlcs: Vec<Input>,
+    /// Which ONNX nodes each QNN operator stands for. Older providers write none.
+    pub trace: Option<Input>,
+}
+
+#[derive(Debug)]
+pub struct Plan<'a> {
+    pub quantized: &'a Quantized,
+    /// `None` for a file of DLCs.
+    pub conversion: Option<&'a Conversion>,
+    pub reference: &'a Reference,
+    /// The most bytes of taps in one inference.
+    pub tap_budget: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// In the order in which they ran.
+    pub partitions: Vec<PartitionRun>,
+    /// By name: the partitions' inputs, layers and outputs, and the model's outputs.
+    pub tensors: IndexMap<String, DeviceTensor>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug)]
+pub struct PartitionRun {
+    pub dlc: Option<Input>,
+    /// Of the untapped run.
+    pub capture: Option<Bytes>,
+}
+
+#[derive(Debug)]
+pub struct DeviceTensor {
+    pub values: Values,
+    /// Whether a DLC gives its type and its encoding, so that its codes can be saved as they are.
+    pub is_in_a_dlc: bool,
+}
+
+impl Quantized {
+    pub fn read(input: &Input) -> Result<Self> {
+        let model = model::read(input)?;
+        let is_qdq = input.kind == Kind::Onnx && model.contexts.is_empty();
+        if model.dlcs().next().is_none() && !is_qdq {
+            let what = format!("this is {}, in which no layer can be tapped", input.kind.description());
+            return Err(
+                Error::file(&input.path, what).next("Name the DLC or the QDQ ONNX model that it was compiled from.")
+            );
+        }
+        Ok(Self { input: input.clone(), model })
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    /// Whether it is a QDQ model, which needs a [`Conversion`].
+    pub fn is_qdq(&self) -> bool {
+        self.model.dlcs().next().is_none()
+    }
+
+    /// The float model's inputs, as a QDQ model takes them: it may want codes, or the channels last.
+    pub fn inputs(&self, reference: &Reference) -> Result<Vec<Values>> {
+        let given = &reference.inputs.tensors;
+        let by_name = Index::new(given.iter().map(|values| &values.name).zip(0..));
+        let mut inputs = Vec::new();
+        for port in self.model.methods.iter().flat_map(|method| &method.inputs) {
+            let Some(index) = by_name.find(&port.name) else {
+                return Err(Error::file(
+                    &self.input.path,
+                    format_args!("the float model lacks its input {}", port.name),
+                )
+                .next("Check that it was made from this float model."));
+            };
+            let mut values = given[index].named(&port.name);
+            if let Some(data_type) = port.data_type.filter(|&data_type| data_type != values.data_type) {
+                values = self.with_encoding(&values, data_type);
+            }
+            inputs.push(values.rearranged(fixed_shape(port).unwrap_or(values.shape))?);
+        }
+        Ok(inputs)
+    }
+
+    /// An input or output of a QDQ model in `data_type`. If that is an integer, it may stand for real values.
+    fn with_encoding(&self, values: &Values, data_type: DataType) -> Values {
+        let mut encoding = None;
+        if let Some(graph) = self.model.graphs.first()
+            && let Some(id) = graph.tensor_id(&values.name)
+            && !data_type.is_float()
+        {
+            encoding = graph.tensors[id].encoding.per_tensor();
+        }
+        values.converted(data_type, encoding)
+    }
+
+    fn dlcs(&self) -> Result<Vec<Input>> {
+        let Input { workspace, path, .. } = &self.input;
+        self.model.dlcs().map(|dlc| Input::from_bytes(workspace, path, dlc.clone())).collect()
+    }
+}
+
+/// `None` where a dimension is dynamic, or the file gives no shape.
+fn fixed_shape(port: &Port) -> Option<Shape> {
+    let mut dims = Vec::new();
+    for dim in &port.dims {
+        let Dim::Fixed(size) = dim else { return None };
+        dims.push(*size);
+    }
+    if dims.is_empty() { None } else { Shape::new(dims).ok() }
+}
+
+/// A partition that can be tapped.
+struct Dlc {
+    input: Input,
+    graph: Graph,
+}
+
+impl Dlc {
+    fn read(input: &Input) -> Result<Self> {
+        let graph = model::read(input)?.graphs.into_iter().next().unwrap_or_default();
+        Ok(Self { input: input.clone(), graph })
+    }
+
+    fn tensors(&self, role: Role) -> impl Iterator<Item = &Tensor> {
+        self.graph.tensors.iter().filter(move |tensor| tensor.role == role)
+    }
+
+    /// ONNX Runtime names a graph anew in each session, so its outputs tell which it is.
+    fn writes_exactly(&self, outputs: &[&str]) -> bool {
+        let written: BTreeSet<&str> = self.tensors(Role::Output).map(|tensor| tensor.name.as_str()).collect();
+        written == outputs.iter().copied().collect()
+    }
+}
+
+/// A plan under way.
+struct Debugging<'a> {
+    plan: &'a Plan<'a>,
+    npu: &'a mut dyn Executor,
+    layers: Layers<'a>,
+    tapping: Tapping,
+    samples: usize,
+    outcome: Outcome,
+}
+
+impl Plan<'_> {
+    pub fn run(&self, cpu: &mut dyn Executor, npu: &mut dyn Executor) -> Result<Outcome> {
+        let samples = self.reference.inputs.samples;
+        let graphs = self.merged_graphs()?;
+        let mut debugging = Debugging {
+            plan: self,
+            npu,
+            layers: Layers::new(&self.reference.layers, &graphs),
+            tapping: Tapping::new(self.tap_budget, samples),
+            samples,
+            outcome: Outcome::default(),
+        };
+        match self.conversion {
+            Some(conversion) => debugging.run_qdq_model(conversion, cpu)?,
+            None => debugging.run_dlcs()?,
+        }
+        let Debugging { mut outcome, tapping, .. } = debugging;
+        outcome.notes.extend(tapping.note());
+        Ok(outcome)
+    }
+
+    /// They give each tensor its names in the other files, as they will when the results are compared.
+    fn merged_graphs(&self) -> Result<Vec<Graph>> {
+        let mut files = vec![self.quantized.model.graphs.clone()];
+        if let Some(conversion) = self.conversion {
+            for input in conversion.dlcs.iter().chain(&conversion.trace) {
+                files.push(model::read(input)?.graphs);
+            }
+        }
+        let shapes = self.reference.layers.iter().map(|layer| (layer.name.as_str(), layer.shape));
+        files.push(float_graphs(&self.reference.model, shapes)?);
+        Ok(Subject::new(files).graphs)
+    }
+}
+
+impl Debugging<'_> {
+    fn run_qdq_model(&mut self, conversion: &Conversion, cpu: &mut dyn Executor) -> Result<()> {
+        let quantized = self.plan.quantized;
+        let dlcs: Vec<Dlc> = conversion.dlcs.iter().map(Dlc::read).collect::<Result<_>>()?;
+        let mut split = Split::new(&conversion.context_model, quantized.inputs(self.plan.reference)?)?;
+        let mut not_tapped = Vec::new();
+        for partition in split.partitions() {
+            let inputs = split.values_of(&partition.inputs, cpu, self.samples)?;
+            let dlc = dlcs.iter().find(|dlc| dlc.writes_exactly(&partition.outputs));
+            if dlc.is_none() {
+                not_tapped.push(partition.name.to_owned());
+            }
+            let untapped = Variant { graph: Some(partition.name), ..Variant::of(&conversion.binary) };
+            split.learn(self.run_partition(&untapped, dlc, &inputs)?);
+        }
+        for output in split.values_of(&split.outputs()?, cpu, self.samples)? {
+            self.keep(quantized.with_encoding(&output, output.data_type), false);
+        }
+        // Against a reference that is already rounded, the floats that were fed would look wrong.
+        let rounded = &self.plan.reference.quantized_inputs;
+        self.outcome.tensors.retain(|name, tensor| !(tensor.values.data_type.is_float() && rounded.contains(name)));
+
+        let operators = split.cpu_operators();
+        if !operators.is_empty() {
+            self.outcome.notes.push(Note::OnTheCpu { operators });
+        }
+        if !not_tapped.is_empty() {
+            self.outcome.notes.push(Note::NotTapped { partitions: not_tapped });
+        }
+        Ok(())
+    }
+
+    /// A file of DLCs does not hold the operators between them, so there the float model stands in.
+    fn run_dlcs(&mut self) -> Result<()> {
+        let mut produced: Vec<Values> = Vec::new();
+        let mut stand_ins = Vec::new();
+        let mut unknown_inputs = Vec::new();
+        'partitions: for input in self.plan.quantized.dlcs()? {
+            let dlc = Dlc::read(&input)?;
+            let mut inputs = Vec::new();
+            for Tensor { name, encoding, .. } in dlc.tensors(Role::Input) {
+                if let Some(values) = produced.iter().rfind(|values| values.name == *name) {
+                    inputs.push(values.clone());
+                } else if let Some(layer) = self.layers.find(name) {
+                    if self.plan.reference.inputs.tensors.iter().all(|input| input.name != layer.name) {
+                        stand_ins.push(name.clone());
+                    }
+                    // Real values, so that they are quantized even where their own type is as wide as a code.
+                    let is_quantized = encoding.per_tensor().is_some();
+                    let layer = if is_quantized { layer.converted(DataType::F32, None) } else { layer.clone() };
+                    inputs.push(layer.named(name));
+                } else {
+                    unknown_inputs.push(name.clone());
+                    continue 'partitions;
+                }
+            }
+            produced.extend(self.run_partition(&Variant::of(&input), Some(&dlc), &inputs)?);
+        }
+
+        if self.outcome.partitions.is_empty() {
+            let what = format!("the float model has no tensor for the input {}", listed(&unknown_inputs, 4));
+            return Err(Error::file(&self.plan.quantized.input.path, what)
+                .next("Check that it was made from this float model."));
+        }
+        if !stand_ins.is_empty() {
+            self.outcome.notes.push(Note::FedFromReference { inputs: stand_ins });
+        }
+        if !unknown_inputs.is_empty() {
+            self.outcome.notes.push(Note::NotRun { inputs: unknown_inputs });
+        }
+        Ok(())
+    }
+
+    /// Returns the untapped outputs: those that count are of the binary that would ship.
+    fn run_partition(&mut self, untapped: &Variant<'_>, dlc: Option<&Dlc>, inputs: &[Values]) -> Result<Vec<Values>> {
+        let run = self.npu.run(untapped, inputs, self.samples)?;
+        let mut tapped = Vec::new();
+        if let Some(dlc) = dlc {
+            let tensors = worth_tapping(&dlc.graph, &self.layers);
+            tapped = self.tapping.tap(&dlc.input, &tensors, &run, self.npu)?;
+        }
+        let Run { inputs, outputs, capture } = run;
+        for values in inputs.into_iter().chain(tapped).chain(outputs.clone()) {
+            self.keep(values, dlc.is_some());
+        }
+        self.outcome.partitions.push(PartitionRun { dlc: dlc.map(|dlc| dlc.input.clone()), capture });
+        Ok(outputs)
+    }
+
+    /// One partition's output may be another's input, and the model's output. It is kept once.
+    fn keep(&mut self, values: Values, is_in_a_dlc: bool) {
+        self.outcome.tensors.entry(values.name.clone()).or_insert(DeviceTensor { values, is_in_a_dlc });
+    }
+}

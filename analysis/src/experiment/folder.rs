@@ -1,0 +1,180 @@
+//! The folder that `debug` leaves. It holds everything that the report on it needs, under paths that count
+//! from the folder, so that it says the same wherever it is moved.
+//!
+//! ```text
+//! qnnscope-debug.json    the manifest
+//! qnnscope-models/       copies of both models, and the converter's operator trace
+//! partition_<n>.dlc      each partition, in the order in which they ran
+//! partition_<n>.qsc      its profile
+//! reference/  device/    the tensors, in Result_<n> folders
+//! ```
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Note;
+use super::debug::{Outcome, Plan};
+use super::onnx::Editor;
+use super::reference::float_graphs;
+use crate::bytes::Bytes;
+use crate::error::{Error, Result};
+use crate::load::results::listing_of;
+use crate::load::survey::Survey;
+use crate::load::{Input, model};
+use crate::model::Kind;
+use crate::model::graph::Graph;
+use crate::workspace::Workspace;
+
+pub const MANIFEST: &str = "qnnscope-debug.json";
+pub const MODELS: &str = "qnnscope-models";
+pub const REFERENCE: &str = "reference";
+pub const DEVICE: &str = "device";
+const PARTITION_PREFIX: &str = "partition_";
+const DLC_ENDING: &str = "dlc";
+const CAPTURE_ENDING: &str = "qsc";
+
+/// It rises only when an older release would misread a folder. New keys and new notes need no new version.
+const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Manifest {
+    version: u32,
+    title: String,
+    float_model: String,
+    /// Every file that describes the quantized model.
+    models: Vec<String>,
+    captures: Vec<String>,
+    notes: Vec<Note>,
+}
+
+/// What to write besides the two trees of tensors: each file by its path in the folder, the manifest last.
+pub fn files(plan: &Plan<'_>, outcome: &Outcome) -> Result<Vec<(String, Bytes)>> {
+    let mut files = Vec::new();
+    let float_model = add_model(&plan.reference.model, &format!("{MODELS}/float"), &mut files)?;
+    let quantized = plan.quantized.input();
+    let mut models = vec![add_model(quantized, &format!("{MODELS}/quantized"), &mut files)?];
+    let mut captures = Vec::new();
+    for (number, partition) in outcome.partitions.iter().enumerate() {
+        if let Some(dlc) = &partition.dlc {
+            let path = format!("{PARTITION_PREFIX}{number}.{DLC_ENDING}");
+            files.push((path.clone(), dlc.bytes.clone()));
+            // Otherwise the quantized model is this very DLC, or holds it.
+            if plan.conversion.is_some() {
+                models.push(path);
+            }
+        }
+        if let Some(capture) = &partition.capture {
+            let path = format!("{PARTITION_PREFIX}{number}.{CAPTURE_ENDING}");
+            files.push((path.clone(), capture.clone()));
+            captures.push(path);
+        }
+    }
+    if let Some(trace) = plan.conversion.and_then(|conversion| conversion.trace.as_ref()) {
+        models.push(add_model(trace, MODELS, &mut files)?);
+    }
+
+    let notes = outcome.notes.clone();
+    let manifest = Manifest { version: VERSION, title: file_name(quantized), float_model, models, captures, notes };
+    let json = serde_json::to_string_pretty(&manifest).expect("it holds only text and counts");
+    files.push((MANIFEST.to_owned(), Bytes::new(json + "\n")));
+    Ok(files)
+}
+
+/// Adds a model and the files that it names, and returns its path.
+fn add_model(model: &Input, folder: &str, files: &mut Vec<(String, Bytes)>) -> Result<String> {
+    let path = format!("{folder}/{}", file_name(model));
+    files.push((path.clone(), model.bytes.clone()));
+    if model.kind == Kind::Onnx {
+        let mut beside = model::onnx::Folder::of(model);
+        for name in Editor::open(model)?.external_files()? {
+            if let Some(bytes) = beside.open(name)? {
+                files.push((format!("{folder}/{}", name.replace('\\', "/")), bytes));
+            }
+        }
+    }
+    Ok(path)
+}
+
+fn file_name(input: &Input) -> String {
+    input.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether a file has a name that `debug` gives to a partition's.
+pub fn is_partition_file(name: &str) -> bool {
+    let Some((number, ending)) = name.strip_prefix(PARTITION_PREFIX).and_then(|rest| rest.split_once('.')) else {
+        return false;
+    };
+    number.parse::<u32>().is_ok() && [DLC_ENDING, CAPTURE_ENDING].contains(&ending)
+}
+
+/// What the manifest of a folder adds to its [`Survey`]. Any other folder has none of it.
+#[derive(Debug, Default)]
+pub struct Debugged {
+    /// The name of the quantized model's file.
+    pub title: Option<String>,
+    /// Each model file's graphs.
+    pub graphs: Vec<Vec<Graph>>,
+    /// The reference's tree, then the device's.
+    pub tensors: Option<(PathBuf, PathBuf)>,
+    pub notes: Vec<Note>,
+}
+
+/// The survey has just the captures, and the listed files that are gone or damaged. `None` for a folder without
+/// a manifest, such as the first release's `debug` wrote.
+pub fn open(workspace: &Workspace, folder: &Path) -> Result<Option<(Survey, Debugged)>> {
+    let path = folder.join(MANIFEST);
+    if !workspace.is_file(&path) {
+        return Ok(None);
+    }
+    let manifest = Manifest::read(&Input::open(workspace, &path)?)?;
+    let open = |name: &str| Input::open(workspace, &inside(folder, name)?);
+    let mut graphs = Vec::new();
+    let mut survey = Survey::default();
+    for name in &manifest.models {
+        match open(name).and_then(|input| model::read(&input)) {
+            Ok(model) => graphs.push(model.graphs),
+            Err(error) => survey.unreadable.push(error),
+        }
+    }
+    let listing = listing_of(workspace, &folder.join(REFERENCE))?;
+    let shapes = listing.tensors.iter().filter_map(|tensor| Some((tensor.name.as_str(), tensor.shape()?)));
+    match open(&manifest.float_model).and_then(|input| float_graphs(&input, shapes)) {
+        Ok(of_the_float_model) => graphs.push(of_the_float_model),
+        Err(error) => survey.unreadable.push(error),
+    }
+    for name in &manifest.captures {
+        match open(name) {
+            Ok(capture) => survey.profiles.push(capture),
+            Err(error) => survey.unreadable.push(error),
+        }
+    }
+    let tensors = Some((folder.join(REFERENCE), folder.join(DEVICE)));
+    Ok(Some((survey, Debugged { title: Some(manifest.title), graphs, tensors, notes: manifest.notes })))
+}
+
+impl Manifest {
+    fn read(input: &Input) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let Versioned { version } = input.json()?;
+        if version > VERSION {
+            return Err(Error::file(&input.path, format_args!("it is of version {version}, from a later release"))
+                .next("Update qnnscope, or run `qnnscope debug` again."));
+        }
+        input.json()
+    }
+}
+
+/// Folders are passed around, so a manifest may name nothing outside its own.
+fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
+    if Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+        return Ok(folder.join(name));
+    }
+    Err(Error::file(
+        &folder.join(MANIFEST),
+        format_args!("it names {name}, which is outside its folder and is not read"),
+    ))
+}

@@ -1,0 +1,22 @@
+//! Questions that only running a model can answer.
+//!
+//! An [`Executor`] runs a [`Variant`] of a model, and a plan decides which variants to run on what:
+//! [`reference`] saves every layer of a model on the CPU, and [`debug`] runs a quantized model from end to
+//! end with its layers tapped. [`folder`] reads back what `debug` left.
+
+pub mod debug;
+mod executor;
+pub mod folder;
+pub mod inputs;
+mod note;
+pub mod onnx;
+pub mod reference;
+mod split;
+mod taps;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use executor::{Executor, Run, Variant};
+pub use note::{CpuOperator, Note};
+pub use values::{Array, Values};

@@ -1,0 +1,132 @@
+//! Every layer of an ONNX model, run on the CPU.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use qnnscope_core::model::{Role, Shape};
+
+use super::inputs::{Feeding, Inputs};
+use super::{Executor, Values, Variant};
+use crate::error::{Error, Result};
+use crate::load::{Input, InputList, model};
+use crate::model::Kind;
+use crate::model::graph::names::undecorated;
+use crate::model::graph::{Graph, Op, TensorId};
+
+pub(super) const QUANTIZE: &str = "QuantizeLinear";
+pub(super) const DEQUANTIZE: &str = "DequantizeLinear";
+
+/// A model and its inputs, found fit to run.
+#[derive(Debug)]
+pub struct Plan<'a> {
+    model: &'a Input,
+    inputs: Inputs,
+    /// By the name to save each layer under, the tensor to read.
+    layers: IndexMap<String, String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Reference {
+    pub model: Input,
+    /// In the model's own types.
+    pub inputs: Inputs,
+    /// The inputs, then the layers.
+    pub layers: Vec<Values>,
+    /// In a QDQ model, the inputs whose layer is their dequantized copy.
+    pub(super) quantized_inputs: Vec<String>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(input: &'a Input, list: &InputList, feeding: &Feeding) -> Result<Self> {
+        if input.kind != Kind::Onnx {
+            return Err(input.wrong_kind("an ONNX model"));
+        }
+        let method = model::read(input)?.methods.swap_remove(0);
+        if !method.steps.is_empty() {
+            return Err(Error::file(&input.path, "this model is already compiled for the NPU")
+                .next("Name the float model that it was made from."));
+        }
+        let inputs = feeding.inputs(input, &method.inputs, list)?;
+        Ok(Self { model: input, inputs, layers: layers_of(&model::onnx::as_written(input)?) })
+    }
+
+    pub fn run(self, cpu: &mut dyn Executor) -> Result<Reference> {
+        let taps: Vec<String> = self.layers.values().cloned().collect();
+        let variant = Variant { taps: &taps, ..Variant::of(self.model) };
+        let run = cpu.run(&variant, &self.inputs.tensors, self.inputs.samples)?;
+
+        let mut layers = Vec::new();
+        let mut quantized_inputs = Vec::new();
+        for input in &run.inputs {
+            if self.layers.contains_key(&input.name) {
+                quantized_inputs.push(input.name.clone());
+            } else {
+                layers.push(input.clone());
+            }
+        }
+        let outputs: HashMap<&String, &Values> = run.outputs.iter().map(|values| (&values.name, values)).collect();
+        for (name, tensor) in &self.layers {
+            if let Some(values) = outputs.get(tensor) {
+                layers.push(values.named(name));
+            }
+        }
+        let inputs = Inputs { tensors: run.inputs, samples: self.inputs.samples };
+        Ok(Reference { model: self.model.clone(), inputs, layers, quantized_inputs })
+    }
+}
+
+/// The outputs, and every other tensor that depends on an input.
+fn layers_of(graph: &Graph) -> IndexMap<String, String> {
+    let mut varies: Vec<bool> = graph.tensors.iter().map(|tensor| tensor.role == Role::Input).collect();
+    let mut layers = IndexMap::new();
+    for op in &graph.ops {
+        let op_varies = op.inputs.iter().any(|&input| varies[input]);
+        for &output in &op.outputs {
+            varies[output] = op_varies;
+            let tensor = &graph.tensors[output];
+            // Codes are no reference, even as an output: the value before them is.
+            if op.kind == QUANTIZE {
+                continue;
+            }
+            if tensor.role == Role::Output {
+                layers.insert(tensor.name.clone(), tensor.name.clone());
+            } else if op_varies && let Some(name) = layer_name(graph, op, output) {
+                layers.insert(name.to_owned(), tensor.name.clone());
+            }
+        }
+    }
+    layers
+}
+
+/// In a QDQ model a layer's value is what comes out of its DequantizeLinear, and it keeps the name that the
+/// float model gave it. `None` for a layer that is quantized a second time.
+fn layer_name<'g>(graph: &'g Graph, op: &Op, output: TensorId) -> Option<&'g str> {
+    let producer = |tensor: TensorId, kind: &str| {
+        let op = &graph.ops[graph.tensors[tensor].producer?];
+        if op.kind == kind { Some(op) } else { None }
+    };
+    let mut source = output;
+    if op.kind == DEQUANTIZE {
+        source = *op.inputs.first()?;
+        if let Some(quantize) = producer(source, QUANTIZE) {
+            source = *quantize.inputs.first()?;
+        }
+        if producer(source, DEQUANTIZE).is_some() {
+            return None;
+        }
+    }
+    let name = graph.tensors[source].name.as_str();
+    Some(if name.contains(QUANTIZE) { undecorated(name) } else { name })
+}
+
+/// An ONNX file seldom states its inner shapes, and they tell which tensors the converter permuted.
+pub(super) fn float_graphs<'a>(float: &Input, shapes: impl Iterator<Item = (&'a str, Shape)>) -> Result<Vec<Graph>> {
+    let mut graphs = model::read(float)?.graphs;
+    if let Some(graph) = graphs.first_mut() {
+        for (name, shape) in shapes {
+            if let Some(id) = graph.tensor_id(name) {
+                graph.tensors[id].shape = Some(shape);
+            }
+        }
+    }
+    Ok(graphs)
+}

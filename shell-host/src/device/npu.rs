@@ -1,0 +1,120 @@
+//! Runs variants of a model on the emulator or a device.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::experiment::{Executor, Run, Values, Variant};
+use qnnscope_analysis::load::model;
+use qnnscope_analysis::model::graph::{Tensor, composed};
+use qnnscope_analysis::model::{Kind, Model};
+use qnnscope_core::format::results::{Stem, file_name, make_distinct};
+use qnnscope_core::model::Soc;
+use qnnscope_runner::{Outputs, TensorFile};
+
+use super::program::Choice;
+use super::{CAPTURE_FILE, Device, Program};
+use crate::disk::{RunFolders, disk, map, save_sample};
+
+pub(crate) struct Npu<'a> {
+    device: &'a Device,
+    /// The chip to compile for; the device's by default.
+    soc: Option<&'static Soc>,
+    folders: RunFolders,
+}
+
+/// A program, and what its model calls the tensors that compiling renamed.
+struct Loaded {
+    program: Program,
+    original_names: foldhash::HashMap<String, String>,
+}
+
+impl<'a> Npu<'a> {
+    /// It keeps its results in a hidden folder inside `folder`.
+    pub(crate) fn new(device: &'a Device, soc: Option<&'static Soc>, folder: &Path) -> Result<Self> {
+        Ok(Self { device, soc, folders: RunFolders::inside(folder)? })
+    }
+
+    fn load(&self, variant: &Variant<'_>) -> Result<Loaded> {
+        let model = model::read(variant.model)?;
+        let mut choice = Choice { graph: variant.graph.map(str::to_owned), soc: self.soc, ..Choice::default() };
+        if model.kind == Kind::Dlc {
+            return self.compile(&model, variant.taps, &mut choice);
+        }
+        if !variant.taps.is_empty() {
+            return Err(Error::file(&model.path, "layers can be tapped only in a DLC"));
+        }
+        Ok(Loaded { program: Program::of(&model, self.device, &choice)?, original_names: Default::default() })
+    }
+
+    fn compile(&self, dlc: &Model, taps: &[String], choice: &mut Choice) -> Result<Loaded> {
+        for graph in &dlc.graphs {
+            choice.build.also_tap.extend(composed::possible_names(graph, taps));
+        }
+        let program = Program::of(dlc, self.device, choice)?;
+        let mut original_names = Default::default();
+        if let Some(compiled) = &program.compiled
+            && let Some(name) = &program.graph
+            && let Some(composed) = compiled.composed_graph(name)?
+            && let Some(original) = dlc.graphs.iter().find(|graph| graph.name == *name).or(dlc.graphs.first())
+        {
+            original_names = composed::original_names(original, &composed);
+        }
+        Ok(Loaded { program, original_names })
+    }
+}
+
+impl Executor for Npu<'_> {
+    fn run(&mut self, variant: &Variant<'_>, inputs: &[Values], samples: usize) -> Result<Run> {
+        let loaded = self.load(variant)?;
+        let program = &loaded.program;
+        let mut job = program.job();
+        job.inputs = vec![Vec::new(); samples];
+
+        let input_tree = self.folders.next();
+        let mut fed = Vec::new();
+        for (index, port) in program.inputs.iter().enumerate() {
+            let saved = loaded.saved(port, &input_tree, format!("{index}.raw"));
+            let given = variant.input(&saved.name, inputs)?;
+            let fitted = given.converted(saved.data_type, saved.encoding).rearranged(saved.shape)?;
+            for (sample, files) in job.inputs.iter_mut().enumerate() {
+                let path = save_sample(&saved, sample, &fitted.read(sample)?.bytes)?;
+                files.push(TensorFile::new(Some(port.name.clone()), super::whole(&path)?, None));
+            }
+            fed.push(saved);
+        }
+
+        let output_tree = self.folders.next();
+        job.outputs.insert(Outputs::default()).native = true;
+        self.device.run_into(program, job, &output_tree)?;
+        let mut outputs = Vec::new();
+        for (port, file) in program.outputs.iter().zip(native_files(&program.outputs)) {
+            outputs.push(loaded.saved(port, &output_tree, file));
+        }
+        let capture: PathBuf = output_tree.join(CAPTURE_FILE);
+        Ok(Run { inputs: fed, outputs, capture: Some(map(&capture).in_file(&capture)?) })
+    }
+}
+
+impl Loaded {
+    /// The values of an input or output, in its own type and under the model's name for it.
+    fn saved(&self, port: &Tensor, tree: &Path, file: String) -> Values {
+        let name = self.original_names.get(&port.name).unwrap_or(&port.name);
+        let data_type = port.data_type.expect("a context binary gives each tensor's type");
+        let mut values = Values::saved(disk(), tree, file, name, data_type, port.shape.unwrap_or_default());
+        values.encoding = port.encoding.per_tensor();
+        values
+    }
+}
+
+/// The files in which the runner saves these outputs.
+fn native_files(outputs: &[Tensor]) -> Vec<String> {
+    let mut stems: Vec<Stem<'_>> = outputs.iter().map(|tensor| Stem::new(&tensor.name)).collect();
+    let mut asked = BTreeMap::new();
+    make_distinct(&mut stems, |key| {
+        let times = asked.entry(key.to_string()).or_insert(0);
+        *times += 1;
+        *times - 1
+    });
+    stems.into_iter().map(|stem| file_name(stem, true).to_string()).collect()
+}

@@ -1,0 +1,41 @@
+//! Where an executor keeps the tensors of its runs.
+
+use std::path::{Path, PathBuf};
+
+use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::experiment::Values;
+
+use super::Scratch;
+
+/// Numbered folders, which go when this does. They lie beside the final results, so keeping a file only moves it.
+pub(crate) struct RunFolders {
+    scratch: Scratch,
+    count: usize,
+}
+
+impl RunFolders {
+    pub(crate) fn inside(folder: &Path) -> Result<Self> {
+        Ok(Self { scratch: Scratch::inside(folder)?, count: 0 })
+    }
+
+    /// A path that no run has had.
+    pub(crate) fn next(&mut self) -> PathBuf {
+        self.count += 1;
+        self.scratch.path().join(self.count.to_string())
+    }
+}
+
+/// Writes one sample of [`Values::saved`] to its file, and returns that.
+pub(crate) fn save_sample(values: &Values, sample: usize, bytes: &[u8]) -> Result<PathBuf> {
+    let path = values.saved_file(sample).expect("an executor saves only its own values");
+    write_new(&path, bytes)?;
+    Ok(path)
+}
+
+/// For a file in a scratch folder, which nobody sees half written.
+pub(super) fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).in_file(folder)?;
+    }
+    std::fs::write(path, bytes).in_file(path)
+}
