@@ -11,6 +11,8 @@ use super::child;
 
 /// For a command that moves no data. Starting adb's server takes a few seconds.
 const BRIEF: Duration = Duration::from_secs(60);
+/// For a device to show that it is still there, after a command failed.
+const SIGN_OF_LIFE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Adb {
@@ -47,8 +49,11 @@ pub(super) fn quoted(word: &str) -> String {
 impl Adb {
     /// `server` is a `host:port`. Without one, adb's own `ADB_SERVER_SOCKET` applies.
     pub(crate) fn new(server: Option<&str>) -> Self {
-        let socket = server.map(|server| format!("tcp:{}", server.trim_start_matches("tcp:")));
-        Self { options: socket.into_iter().flat_map(|socket| ["-L".into(), socket]).collect(), serial: None }
+        let mut options = Vec::new();
+        if let Some(server) = server {
+            options = vec!["-L".to_owned(), format!("tcp:{}", server.trim_start_matches("tcp:"))];
+        }
+        Self { options, serial: None }
     }
 
     pub(crate) fn for_device(&self, serial: &str) -> Self {
@@ -71,16 +76,22 @@ impl Adb {
 
     pub(super) fn push(&self, local: &Path, remote: &str) -> Result<()> {
         let local = std::path::absolute(local).in_file(local)?;
-        self.call([OsStr::new("push"), local.as_ref(), remote.as_ref()], Duration::MAX).map(drop)
+        self.call([OsStr::new("push"), local.as_ref(), remote.as_ref()], Duration::MAX)?;
+        Ok(())
     }
 
     pub(super) fn pull(&self, remote: &str, local: &Path) -> Result<()> {
-        self.call([OsStr::new("pull"), remote.as_ref(), local.as_ref()], Duration::MAX).map(drop)
+        self.call([OsStr::new("pull"), remote.as_ref(), local.as_ref()], Duration::MAX)?;
+        Ok(())
     }
 
     pub(super) fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(std::env::var_os("ADB").unwrap_or("adb".into()));
-        command.args(&self.options).args(self.serial.iter().flat_map(|serial| ["-s", serial])).args(arguments);
+        command.args(&self.options);
+        if let Some(serial) = &self.serial {
+            command.args(["-s", serial]);
+        }
+        command.args(arguments);
         command
     }
 
@@ -91,9 +102,11 @@ impl Adb {
         if ended.succeeded() {
             return Ok(stdout);
         }
+        if ended.status.is_none() {
+            return Err(self.failure("no answer"));
+        }
         // `push` and `pull` report their errors on stdout.
-        let said = if ended.status.is_none() { "no answer" } else { &[&*ended.stderr, &stdout].concat() };
-        Err(self.failure(said.trim()))
+        Err(self.failure((ended.stderr + &stdout).trim()))
     }
 
     fn failure(&self, said: &str) -> Error {
@@ -101,10 +114,9 @@ impl Adb {
             return Error::runtime(format_args!("adb failed: {said}"))
                 .next("Check that `adb devices` works, and any server's address.");
         };
-        let is_gone = |command: &mut Command| {
-            !child::output(command, Duration::from_secs(10)).is_ok_and(|(_, ended)| ended.succeeded())
-        };
-        if is_gone(&mut self.command(["shell", "true"])) {
+        let probe = child::output(&mut self.command(["shell", "true"]), SIGN_OF_LIFE);
+        let is_still_there = probe.is_ok_and(|(_, ended)| ended.succeeded());
+        if !is_still_there {
             return Error::runtime(format_args!("the connection to {serial} was lost ({said})"))
                 .next("Check the cable, or `adb connect` again. If the device restarted, the model may have used up its memory.");
         }

@@ -1,8 +1,8 @@
 //! Runs another program, and leaves no process behind: not on an error, a hang or an interrupt.
 
 use std::io::{self, Read, Seek};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,13 @@ use crate::interrupt;
 
 /// A log's cause stands near its start, and a verbose log may have no end.
 pub(super) const MOST_LOG_BYTES: u64 = 16 << 20;
+/// A pipe holds this much, so a larger read gains nothing.
+const CHUNK_BYTES: usize = 64 << 10;
+/// How far a child may write ahead of its reader.
+const CHUNKS_AHEAD: usize = 16;
+/// The bounds on the pause between two looks at a child: a short run is noticed at once, and a long one costs little.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Ended {
     /// `None` where it was stopped for saying nothing.
@@ -44,7 +51,7 @@ impl Running {
             if let Some(status) = self.0.lock().unwrap_or_else(PoisonError::into_inner).try_wait().ok()? {
                 return Some(status);
             }
-            std::thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+            std::thread::sleep((started.elapsed() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
         }
         None
     }
@@ -64,20 +71,14 @@ pub(super) fn stream(
     // Ctrl-C is for us to handle, or the child's death would be reported as a failure.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
-    let ((running, mut stdout), _on_interrupt) = interrupt::guarded(|| {
+    let ((running, stdout), _on_interrupt) = interrupt::guarded(|| {
         let mut child = command.spawn().map_err(cannot_start)?;
         let stdout = child.stdout.take().expect("piped above");
         let running = Running(Arc::new(Mutex::new(child)));
         Ok(((running.clone(), stdout), move || drop(running)))
     })?;
 
-    let (sender, chunks) = sync_channel(16);
-    std::thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
-        while stdout.read(&mut buffer).is_ok_and(|length| length > 0 && sender.send(buffer[..length].to_vec()).is_ok())
-        {
-        }
-    });
+    let chunks = read_in_the_background(stdout);
     let status = loop {
         match chunks.recv_timeout(patience) {
             Ok(chunk) => take(&chunk)?,
@@ -87,11 +88,26 @@ pub(super) fn stream(
     };
     drop(running);
     let mut log = Vec::new();
-    stderr.rewind().and_then(|()| stderr.take(MOST_LOG_BYTES).read_to_end(&mut log)).map_err(cannot_start)?;
+    stderr.rewind().map_err(cannot_start)?;
+    stderr.take(MOST_LOG_BYTES).read_to_end(&mut log).map_err(cannot_start)?;
     Ok(Ended { status, stderr: String::from_utf8_lossy(&log).into_owned() })
 }
 
-/// The same, for a program whose stdout is a little text.
+/// A read cannot time out, but waiting for a thread's message can.
+fn read_in_the_background(mut stdout: ChildStdout) -> Receiver<Vec<u8>> {
+    let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; CHUNK_BYTES];
+        while let Ok(length) = stdout.read(&mut buffer) {
+            if length == 0 || sender.send(buffer[..length].to_vec()).is_err() {
+                break;
+            }
+        }
+    });
+    chunks
+}
+
+/// As [`stream`], for a program whose stdout is a little text.
 pub(crate) fn output(command: &mut Command, patience: Duration) -> Result<(String, Ended)> {
     let mut stdout = Vec::new();
     let ended = stream(command, patience, |chunk| {

@@ -7,17 +7,21 @@ use qnnscope_analysis::log::diagnose;
 use qnnscope_analysis::text::listed;
 use qnnscope_runner::process::PREFIX;
 
+/// The cause stands in the first few errors; the rest follow from it.
 const LINES_SHOWN: usize = 6;
 
 /// `status` is `None` for a process that we stopped.
 pub(crate) fn explain(log: &str, status: Option<ExitStatus>) -> Error {
-    let said = log.lines().rev().find_map(|line| line.strip_prefix(PREFIX));
-    let what = said.map(str::to_owned).unwrap_or_else(|| match status {
-        None => "timed out: the runtime did not answer".into(),
-        Some(status) if status.success() => "the runner ended without a word; it may have run out of memory".into(),
-        Some(status) => format!("the runtime crashed ({status})"),
-    });
-    with_log(&what, log)
+    if let Some(said) = log.lines().rev().find_map(|line| line.strip_prefix(PREFIX)) {
+        return with_log(said, log);
+    }
+    match status {
+        None => with_log("timed out: the runtime did not answer", log),
+        Some(status) if status.success() => {
+            with_log("the runner ended without a word; it may have run out of memory", log)
+        }
+        Some(status) => with_log(&format!("the runtime crashed ({status})"), log),
+    }
 }
 
 pub(super) fn with_log(what: &str, log: &str) -> Error {

@@ -5,6 +5,12 @@ use qnnscope_runner::compile::{SeenGraph, SeenNode, SeenScales, SeenTensor};
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+/// QNN's codes for whether a tensor has an encoding, and of which kind.
+const UNDEFINED: u32 = 0x7fff_ffff;
+const DEFINED: u32 = 1;
+const PER_TENSOR: u32 = 0;
+const PER_AXIS: u32 = 1;
+
 /// A tapped tensor keeps its own type, so that the model's real outputs can be told from the taps.
 pub(super) fn write(graph: &SeenGraph, out: &mut dyn std::io::Write) -> std::io::Result<()> {
     #[derive(serde::Serialize)]
@@ -32,17 +38,18 @@ impl<T> Serialize for ByName<'_, T> {
 }
 
 fn tensor(tensor: &SeenTensor) -> (&str, Value) {
-    const UNDEFINED: u32 = 0x7fff_ffff;
     let pair = |affine: &Affine| json!({"scale": affine.scale, "offset": affine.offset});
     let quant_params = match &tensor.scales {
         SeenScales::None => json!({"definition": UNDEFINED, "encoding": UNDEFINED}),
-        SeenScales::PerTensor(affine) => json!({"definition": 1, "encoding": 0, "scale_offset": pair(affine)}),
+        SeenScales::PerTensor(affine) => {
+            json!({"definition": DEFINED, "encoding": PER_TENSOR, "scale_offset": pair(affine)})
+        }
         SeenScales::PerAxis(axis, channels) => {
             let pairs: Value = channels.iter().map(pair).collect();
             let scales = json!({"axis": axis, "num_scale_offsets": channels.len(), "scale_offsets": pairs});
-            json!({"definition": 1, "encoding": 1, "axis_scale_offset": scales})
+            json!({"definition": DEFINED, "encoding": PER_AXIS, "axis_scale_offset": scales})
         }
-        SeenScales::Other(encoding) => json!({"definition": 1, "encoding": encoding}),
+        SeenScales::Other(encoding) => json!({"definition": DEFINED, "encoding": encoding}),
     };
     let SeenTensor { id, name, kind, data_type, dims, .. } = tensor;
     (name, json!({"id": id, "type": kind, "data_type": data_type.0, "dims": dims, "quant_params": quant_params}))
@@ -50,10 +57,16 @@ fn tensor(tensor: &SeenTensor) -> (&str, Value) {
 
 fn node(node: &SeenNode) -> (&str, Value) {
     let SeenNode { name, package, kind, inputs, outputs, permutation } = node;
-    let params =
-        permutation.as_ref().map_or(json!({}), |data| json!({"perm": {format!("{name}_perm"): {"data": data}}}));
-    (
-        name,
-        json!({"package": package, "type": kind, "input_names": inputs, "output_names": outputs, "tensor_params": params}),
-    )
+    let mut tensor_params = json!({});
+    if let Some(axes) = permutation {
+        tensor_params = json!({"perm": {format!("{name}_perm"): {"data": axes}}});
+    }
+    let entry = json!({
+        "package": package,
+        "type": kind,
+        "input_names": inputs,
+        "output_names": outputs,
+        "tensor_params": tensor_params,
+    });
+    (name, entry)
 }

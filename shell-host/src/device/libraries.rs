@@ -1,6 +1,6 @@
 //! Finds the vendor's runtime on this machine.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -11,6 +11,9 @@ use super::child;
 
 const INSTALL: &str =
     "Run `pip install onnxruntime-qnn==2.7.0`, or point --qnn-lib, QNN_LIB_DIR or QNN_SDK_ROOT at it.";
+const USE_THE_SDK: &str = "Qualcomm's SDK has every backend: set QNN_SDK_ROOT, or give the library's path.";
+/// Python may start slowly from a network drive.
+const PYTHON_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The SDK's folders of libraries for this machine, the likeliest first.
 pub(super) const SDK_TARGETS: &[&str] = match (cfg!(windows), cfg!(target_arch = "aarch64")) {
@@ -53,7 +56,8 @@ impl From<String> for Backend {
             "cpu" => "QnnCpu",
             _ => stem.strip_prefix("lib").unwrap_or(&stem),
         };
-        Self { stem: stem.to_owned(), path: (path.components().count() > 1).then(|| path.to_owned()) }
+        let has_a_folder = path.components().count() > 1;
+        Self { stem: stem.to_owned(), path: has_a_folder.then(|| path.to_owned()) }
     }
 }
 
@@ -71,34 +75,43 @@ impl Libraries {
 
     /// The backend's library, by its absolute path.
     pub(crate) fn find(&self, backend: &Backend) -> Result<PathBuf> {
-        let name = libloading::library_filename(&backend.stem);
-        let within = |root: PathBuf| {
-            let in_sdk = SDK_TARGETS.iter().map(|target| root.join("lib").join(target));
-            [root.clone()].into_iter().chain(in_sdk).map(|folder| folder.join(&name)).find(|path| path.is_file())
+        let found = match &backend.path {
+            Some(path) if path.is_file() => path.clone(),
+            Some(path) => return Err(Error::file(path, "no such library").next("Check --backend.")),
+            None => self.search(backend)?,
         };
-        let found = match (&backend.path, self.given()) {
-            (Some(path), _) => Some(path.clone())
-                .filter(|path| path.is_file())
-                .ok_or_else(|| Error::file(path, "no such library").next("Check --backend.")),
-            (None, Some(folder)) => within(folder.clone())
-                .ok_or_else(|| Error::runtime(format_args!("{} has no {}", folder.display(), name.display()))),
-            (None, None) => (sdk_root().and_then(within).or_else(|| within(python_package("onnxruntime_qnn")?)))
-                .ok_or_else(|| {
-                    Error::runtime(format_args!("Qualcomm's QNN runtime ({}) was not found", name.display()))
-                }),
-        };
-        let next = if backend.is_htp() {
-            INSTALL
-        } else {
-            "Qualcomm's SDK has every backend: set QNN_SDK_ROOT, or give the library's path."
-        };
-        let found = found.map_err(|error| if error.next_step.is_some() { error } else { error.next(next) })?;
         Ok(std::path::absolute(&found).unwrap_or(found))
+    }
+
+    /// In the folder that the user named; without one, in the SDK and then in Python's package.
+    fn search(&self, backend: &Backend) -> Result<PathBuf> {
+        let name = libloading::library_filename(&backend.stem);
+        let next_step = if backend.is_htp() { INSTALL } else { USE_THE_SDK };
+        if let Some(folder) = self.given() {
+            let missing = || Error::runtime(format_args!("{} has no {}", folder.display(), name.display()));
+            return library_in(&folder, &name).ok_or_else(|| missing().next(next_step));
+        }
+        if let Some(library) = sdk_root().and_then(|sdk| library_in(&sdk, &name)) {
+            return Ok(library);
+        }
+        if let Some(library) = python_package("onnxruntime_qnn").and_then(|package| library_in(&package, &name)) {
+            return Ok(library);
+        }
+        Err(Error::runtime(format_args!("Qualcomm's QNN runtime ({}) was not found", name.display())).next(next_step))
     }
 
     pub(super) fn given(&self) -> Option<PathBuf> {
         self.qnn_lib.clone().filter(|folder| !folder.is_empty()).map(PathBuf::from)
     }
+}
+
+/// `root` is a folder of libraries, or an SDK.
+fn library_in(root: &Path, name: &OsStr) -> Option<PathBuf> {
+    let mut places = vec![root.join(name)];
+    for target in SDK_TARGETS {
+        places.push(root.join("lib").join(target).join(name));
+    }
+    places.into_iter().find(|path| path.is_file())
 }
 
 pub(super) fn sdk_root() -> Option<PathBuf> {
@@ -136,10 +149,17 @@ pub(crate) fn python_package(name: &str) -> Option<PathBuf> {
     // The working folder is taken off the module path: it may hold anything.
     const WHERE: &str = "import sys; sys.path[:] = filter(None, sys.path); import importlib.util as u; \
                          sys.stdout.buffer.write(u.find_spec(sys.argv[1]).origin.encode())";
-    let beside = std::env::current_exe().ok().map(|program| program.with_file_name("python"));
-    beside.into_iter().chain(["python3".into(), "python".into()]).find_map(|python| {
-        let (origin, ended) =
-            child::output(Command::new(python).args(["-c", WHERE, name]), Duration::from_secs(30)).ok()?;
-        ended.succeeded().then(|| Path::new(&origin).with_file_name(""))
-    })
+    let mut pythons = Vec::new();
+    if let Ok(program) = std::env::current_exe() {
+        pythons.push(program.with_file_name("python"));
+    }
+    pythons.extend(["python3", "python"].map(PathBuf::from));
+    for python in pythons {
+        if let Ok((origin, ended)) = child::output(Command::new(python).args(["-c", WHERE, name]), PYTHON_PATIENCE)
+            && ended.succeeded()
+        {
+            return Some(Path::new(&origin).with_file_name(""));
+        }
+    }
+    None
 }

@@ -24,6 +24,8 @@ use std::time::Duration;
 
 use qnnscope_analysis::error::{Error, InFile, Result};
 use qnnscope_analysis::load::results::sample_folders;
+use qnnscope_analysis::model::results::is_sample_folder;
+use qnnscope_analysis::text::listed;
 use qnnscope_core::capture::key;
 use qnnscope_core::model::Soc;
 use qnnscope_runner::{Job, Span};
@@ -42,6 +44,8 @@ pub(crate) use recording::Recorded;
 
 pub(crate) const LOCAL: &str = "local";
 pub(crate) const CAPTURE_FILE: &str = "capture.qsc";
+/// What `qnn-net-run` leaves beside its results.
+const NET_RUN_FILE: &str = "execution_metadata.yaml";
 /// What the emulator stands for, where no chip is named.
 const EMULATED_SOC: &str = "SM8650";
 
@@ -88,8 +92,10 @@ impl Access {
 
     /// `server` is the `host:port` of another machine's adb server.
     pub(crate) fn open(&self, wanted: &str, server: Option<&str>) -> Result<Device> {
-        let is_local = wanted.eq_ignore_ascii_case(LOCAL);
-        let phone = (!is_local).then(|| Phone::choose(&Adb::new(server), wanted, self)).transpose()?;
+        let mut phone = None;
+        if !wanted.eq_ignore_ascii_case(LOCAL) {
+            phone = Some(Phone::choose(&Adb::new(server), wanted, self)?);
+        }
         Ok(Device { phone, access: self.clone() })
     }
 }
@@ -123,7 +129,9 @@ impl Device {
     /// each sample if the job has outputs. What an earlier run left there goes.
     pub(crate) fn run_into(&self, program: &Program, mut job: Job, folder: &Path) -> Result<Recorded> {
         job.check().map_err(from_runner)?;
-        job.outputs.iter_mut().for_each(|outputs| outputs.folder = folder.to_owned());
+        if let Some(outputs) = &mut job.outputs {
+            outputs.folder = folder.to_owned();
+        }
         self.record(program, job.clone(), &folder.join(CAPTURE_FILE), || clear_results(folder, &job))
     }
 
@@ -151,7 +159,9 @@ impl Device {
             }
             None => notes.push((key::DEVICE, LOCAL.to_owned())),
         }
-        notes.extend(self.soc().or(program.target_soc()).map(|soc| (key::SOC, soc.part.to_owned())));
+        if let Some(soc) = self.soc().or(program.target_soc()) {
+            notes.push((key::SOC, soc.part.to_owned()));
+        }
         Ok(notes)
     }
 }
@@ -167,27 +177,42 @@ fn whole(path: &Path) -> Result<Span> {
 /// Results of an earlier run must not pass for this one's. Nobody else's are removed.
 fn clear_results(folder: &Path, job: &Job) -> Result<()> {
     let earlier = sample_folders(disk(), folder);
-    let Some(real_folder) = folder.canonicalize().ok().filter(|_| !earlier.is_empty()) else { return Ok(()) };
+    if earlier.is_empty() {
+        return Ok(());
+    }
     let refuse = |why| Err(Error::file(folder, why).next("Choose another --output-dir, or empty this one."));
-    if ![CAPTURE_FILE, "execution_metadata.yaml"].iter().any(|mark| folder.join(mark).exists()) {
+    if !folder.join(CAPTURE_FILE).exists() && !folder.join(NET_RUN_FILE).exists() {
         return refuse("it has Result folders that no run on a device wrote");
     }
-    let is_inside =
-        |path: PathBuf| path.strip_prefix(&real_folder).is_ok_and(|rest| rest.to_string_lossy().starts_with("Result_"));
-    if job.inputs.iter().chain(&job.references).flatten().any(|file| file.span.path.canonicalize().is_ok_and(is_inside))
-    {
-        return refuse("this run would replace the Result folders that it reads from");
+    let real_folder = folder.canonicalize().in_file(folder)?;
+    for file in job.inputs.iter().chain(&job.references).flatten() {
+        if is_among_results(&file.span.path, &real_folder) {
+            return refuse("this run would replace the Result folders that it reads from");
+        }
     }
-    earlier.iter().try_for_each(|path| std::fs::remove_dir_all(path).in_file(path))
+    for result in earlier {
+        std::fs::remove_dir_all(&result).in_file(&result)?;
+    }
+    Ok(())
+}
+
+fn is_among_results(file: &Path, real_folder: &Path) -> bool {
+    let Ok(file) = file.canonicalize() else { return false };
+    file.ancestors().any(|folder| folder.parent() == Some(real_folder) && is_sample_folder(folder))
 }
 
 pub(crate) fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
-    let number = text.trim_end_matches('s').parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
-    number.filter(|time| !time.is_zero()).ok_or("give a number of seconds above 0")
+    const FORM: &str = "give a number of seconds above 0";
+    let number: f64 = text.trim_end_matches('s').parse().map_err(|_| FORM)?;
+    match Duration::try_from_secs_f64(number) {
+        Ok(time) if !time.is_zero() => Ok(time),
+        _ => Err(FORM),
+    }
 }
 
 pub(crate) fn soc(text: &str) -> std::result::Result<&'static Soc, String> {
-    let known = || qnnscope_analysis::text::listed(Soc::all().iter().map(|soc| soc.part), usize::MAX);
-    Soc::find(text)
-        .ok_or_else(|| format!("give a part number, a name such as \"8 Gen 3\", or QNN's id; known are {}", known()))
+    Soc::find(text).ok_or_else(|| {
+        let known = listed(Soc::all().iter().map(|soc| soc.part), usize::MAX);
+        format!("give a part number, a name such as \"8 Gen 3\", or QNN's id; known are {known}")
+    })
 }

@@ -21,6 +21,13 @@ use crate::terminal::{self, print_note};
 
 const PROFILING: [&str; 4] = ["--profiling_level", "detailed", "--profiling_option", "optrace"];
 const EXTENSIONS_LIBRARY: &str = "libQnnHtpNetRunExtensions.so";
+/// The viewer writes the optrace, and beside it the QHAS summary.
+const TRACE_ENDINGS: [&str; 2] = [".json", "_qnn_htp_analysis_summary.json"];
+
+enum Part<'a> {
+    Dlc(&'a [u8]),
+    Binary(&'a [u8]),
+}
 
 struct Tools<'a> {
     sdk: PathBuf,
@@ -39,34 +46,41 @@ impl Device {
         list: Option<(&InputList, bool)>,
         folder: &Path,
     ) -> Result<Vec<PathBuf>> {
-        let sdk = sdk_root().ok_or_else(|| {
-            Error::runtime("an optrace needs the tools of Qualcomm's SDK").next("Set QNN_SDK_ROOT to it.")
-        })?;
-        let phone = self
-            .phone
-            .as_ref()
-            .ok_or_else(|| Error::usage("an optrace needs a device behind adb").next("Add --device."))?;
+        let Some(sdk) = sdk_root() else {
+            return Err(Error::runtime("an optrace needs the tools of Qualcomm's SDK").next("Set QNN_SDK_ROOT to it."));
+        };
+        let Some(phone) = &self.phone else {
+            return Err(Error::usage("an optrace needs a device behind adb").next("Add --device."));
+        };
         let soc = choice.soc.or(self.soc()).ok_or_else(|| phone.unknown_soc().next("Name it with --soc."))?;
-        let (tools, model) = (Tools { sdk, phone, soc, timeout: self.access.timeout }, model::open(disk(), path)?);
-        let binaries =
-            contexts_for(&model, Some(soc)).into_iter().filter_map(|context| Some((context.bytes.as_ref()?, false)));
-        let parts: Vec<_> = model.dlcs().map(|dlc| (dlc, true)).chain(binaries).collect();
+        let tools = Tools { sdk, phone, soc, timeout: self.access.timeout };
+        let model = model::open(disk(), path)?;
+        let mut parts: Vec<Part<'_>> = model.dlcs().map(|dlc| Part::Dlc(dlc)).collect();
+        for context in contexts_for(&model, Some(soc)) {
+            parts.extend(context.bytes.as_deref().map(Part::Binary));
+        }
         if parts.is_empty() {
             return Err(super::program::nothing_to_run(&model));
         }
+
         let mut written = Vec::new();
-        for (index, (bytes, is_dlc)) in parts.into_iter().enumerate() {
-            let (scratch, _spinner) = (Scratch::new()?, terminal::spinner(format!("Tracing part {index}")));
-            let binary =
-                if is_dlc { tools.generate(bytes, &scratch)? } else { scratch.write("model.bin", &**bytes)? };
+        for (index, part) in parts.into_iter().enumerate() {
+            let scratch = Scratch::new()?;
+            let _spinner = terminal::spinner(format!("Tracing part {index}"));
+            let (binary, schematic_folder) = match part {
+                Part::Dlc(dlc) => (tools.generate(dlc, &scratch)?, scratch.path()),
+                Part::Binary(binary) => (scratch.write("model.bin", binary)?, path.parent().unwrap_or(path)),
+            };
             let program = Program::open(&binary, self, &Choice::default())?;
-            let schematic = schematic(if is_dlc { scratch.path() } else { path.parent().unwrap_or(path) }, &program)?;
-            tools.run(&program, list.filter(|_| index == 0), &scratch)?;
-            for (made, ending) in tools.view(&schematic, &scratch)? {
-                let (to, content) =
-                    (folder.join(format!("optrace_{index}{ending}")), crate::disk::map(&made).in_file(&made)?);
-                write_whole(&to, |out| out.write_all(&content))?;
-                written.push(to);
+            let schematic = schematic(schematic_folder, &program)?;
+            tools.run(&program, if index == 0 { list } else { None }, &scratch)?;
+            tools.view(&schematic, &scratch)?;
+            for ending in TRACE_ENDINGS {
+                let made = viewer_result(&scratch, ending);
+                let content = crate::disk::map(&made).in_file(&made)?;
+                let target = folder.join(format!("optrace_{index}{ending}"));
+                write_whole(&target, |out| out.write_all(&content))?;
+                written.push(target);
             }
         }
         Ok(written)
@@ -90,7 +104,8 @@ impl Tools<'_> {
             ".",
         ]);
         let binary = scratch.path().join("model.bin");
-        make(command.args(PROFILING), &[&binary]).map(|()| binary)
+        make(command.args(PROFILING), &[&binary])?;
+        Ok(binary)
     }
 
     /// Leaves the profiling log in `scratch`.
@@ -98,15 +113,19 @@ impl Tools<'_> {
         let mut files = self.phone.libraries_for(program)?;
         files.extend(self.phone.libraries(&program.backend, &[EXTENSIONS_LIBRARY.into(), "libQnnSystem.so".into()])?);
         files.push(("qnn-net-run".into(), super::whole(&self.tool("aarch64-android", "qnn-net-run")?)?));
-        let workspace = self.phone.remote.workspace()?;
-        let (libraries, work, adb) = (workspace.keep(&files)?, &workspace.path, &self.phone.remote.adb);
-        let binary = workspace.keep(&[("model".into(), program.job().model)])? + "/model";
+        let work_folder = self.phone.remote.work_folder()?;
+        let libraries = work_folder.keep(&files)?;
+        let work = &work_folder.path;
+        let adb = &self.phone.remote.adb;
+        let binary = work_folder.keep(&[("model".into(), program.job().model)])? + "/model";
 
         let (inputs, is_native) = first_sample(program, list, scratch)?;
         // qnn-net-run splits its list at spaces, which --remote-dir may have.
-        let line: Vec<String> =
-            (0..inputs.len()).map(|index| format!("{}/{index}.raw", workspace.seen_from_kept())).collect();
-        inputs.iter().enumerate().try_for_each(|(index, span)| workspace.push(span, &format!("{index}.raw"), work))?;
+        let mut line = Vec::new();
+        for (index, span) in inputs.iter().enumerate() {
+            work_folder.push(span, &format!("{index}.raw"), work)?;
+            line.push(format!("{}/{index}.raw", work_folder.seen_from_kept()));
+        }
         scratch.write("inputs.txt", line.join(" ").as_bytes())?;
         self.write_configs(scratch, EXTENSIONS_LIBRARY, &format!("{work}/htp.json"))?;
         for name in ["inputs.txt", "htp.json", "extensions.json"] {
@@ -126,15 +145,14 @@ impl Tools<'_> {
         pulled.map_err(|error| failure::with_log(&format!("qnn-net-run left no profile ({})", error.message), &log))
     }
 
-    /// The two results, each with the ending of its name.
-    fn view(&self, schematic: &Path, scratch: &Scratch) -> Result<[(PathBuf, &'static str); 2]> {
+    /// Leaves a [`viewer_result`] for each of [`TRACE_ENDINGS`].
+    fn view(&self, schematic: &Path, scratch: &Scratch) -> Result<()> {
         scratch.write("viewer.json", json!({"features": {"qhas_json": true}}).to_string().as_bytes())?;
         let mut command = self.command("qnn-profile-viewer", scratch)?;
         command.arg("--schematic").arg(schematic).arg("--reader").arg(self.library("QnnHtpOptraceProfilingReader"));
         command.args(["--config", "viewer.json", "--input_log", "profile.log", "--output", "trace.json"]);
-        let made = [".json", "_qnn_htp_analysis_summary.json"]
-            .map(|ending| (scratch.path().join(format!("trace{ending}")), ending));
-        make(&mut command, &[&made[0].0, &made[1].0]).map(|()| made)
+        let [trace, summary] = TRACE_ENDINGS.map(|ending| viewer_result(scratch, ending));
+        make(&mut command, &[&trace, &summary])
     }
 
     fn write_configs(&self, scratch: &Scratch, library: &str, htp_config: &str) -> Result<()> {
@@ -143,7 +161,8 @@ impl Tools<'_> {
         let extensions =
             json!({"backend_extensions": {"shared_library_path": library, "config_file_path": htp_config}});
         scratch.write("htp.json", htp.to_string().as_bytes())?;
-        scratch.write("extensions.json", extensions.to_string().as_bytes()).map(drop)
+        scratch.write("extensions.json", extensions.to_string().as_bytes())?;
+        Ok(())
     }
 
     fn library(&self, stem: &str) -> PathBuf {
@@ -165,6 +184,10 @@ impl Tools<'_> {
     }
 }
 
+fn viewer_result(scratch: &Scratch, ending: &str) -> PathBuf {
+    scratch.path().join(format!("trace{ending}"))
+}
+
 /// The SDK's tools can exit with 0 and write nothing.
 fn make(command: &mut Command, results: &[&Path]) -> Result<()> {
     let (stdout, ended) = child::output(command, Duration::MAX)?;
@@ -177,16 +200,19 @@ fn make(command: &mut Command, results: &[&Path]) -> Result<()> {
 
 /// `<graph>_schematic.bin`, or else the only schematic in `folder`.
 fn schematic(folder: &Path, program: &Program) -> Result<PathBuf> {
-    let (folder, name) = (
-        std::path::absolute(folder.join(".")).in_file(folder)?,
-        format!("{}_schematic.bin", program.graph.as_deref().unwrap_or("")),
-    );
+    let folder = std::path::absolute(folder.join(".")).in_file(folder)?;
+    let name = format!("{}_schematic.bin", program.graph.as_deref().unwrap_or(""));
     let mut all = files_below(disk(), &folder, 0, &|_| false)?;
     all.retain(|path| path.to_string_lossy().ends_with("_schematic.bin"));
-    all.iter().find(|path| path.ends_with(&name)).or(all.first().filter(|_| all.len() == 1)).cloned().ok_or_else(|| {
-        Error::file(&folder, format_args!("there is no {name} here"))
-            .next("A ready binary must have been compiled with optrace on, and its schematic kept beside it. Or give the DLC.")
-    })
+    if let Some(named) = all.iter().find(|path| path.ends_with(&name)) {
+        return Ok(named.clone());
+    }
+    if let [only] = &all[..] {
+        return Ok(only.clone());
+    }
+    Err(Error::file(&folder, format_args!("there is no {name} here")).next(
+        "A ready binary must have been compiled with optrace on, and its schematic kept beside it. Or give the DLC.",
+    ))
 }
 
 /// One inference's inputs, and whether they are in the graph's own types.
@@ -200,10 +226,13 @@ fn first_sample(program: &Program, list: Option<(&InputList, bool)>, scratch: &S
         return Ok((files.into_iter().map(|file| file.span).collect(), is_native));
     }
     print_note("This part is traced on inputs of zeros.");
-    let zeros = |(index, tensor): (usize, &qnnscope_analysis::model::graph::Tensor)| {
+    let mut files = Vec::new();
+    for (index, tensor) in program.inputs.iter().enumerate() {
         let elements = tensor.shape.and_then(|shape| shape.elements()).unwrap_or(0);
+        // QNN counts a buffer's bytes in 32 bits.
         let bytes = elements.saturating_mul(size_of::<f32>() as u64).min(u32::MAX.into());
-        super::whole(&scratch.write(&format!("{index}.raw"), std::io::Read::take(std::io::repeat(0), bytes))?)
-    };
-    Ok((program.inputs.iter().enumerate().map(zeros).collect::<Result<_>>()?, false))
+        let zeros = std::io::Read::take(std::io::repeat(0), bytes);
+        files.push(super::whole(&scratch.write(&format!("{index}.raw"), zeros)?)?);
+    }
+    Ok((files, false))
 }

@@ -12,13 +12,15 @@ use super::adb::{Adb, Attached, quoted};
 use super::child::MOST_LOG_BYTES;
 use super::phone_libraries::{self, Source};
 use super::recording::{Recorded, Recording};
-use super::remote::{Remote, Workspace, among_libraries};
+use super::remote::{Remote, WorkFolder, among_libraries};
 use super::{Access, Backend, Program, local};
 use crate::disk::Scratch;
 use crate::terminal;
 
 /// Stands for the only device that is attached.
 const ANY: &str = "adb";
+/// Hexagon v66 and earlier have only a DSP.
+const FIRST_HTP_ARCH: u32 = 68;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(super) struct PhoneArgs {
@@ -62,30 +64,48 @@ pub(crate) struct Phone {
 impl Phone {
     pub(super) fn choose(adb: &Adb, wanted: &str, access: &Access) -> Result<Self> {
         let attached = adb.attached()?;
-        let all = listed(attached.iter().map(|device| &device.serial), usize::MAX);
-        let serial = std::env::var("ANDROID_SERIAL").ok().filter(|_| wanted == ANY).unwrap_or(wanted.to_owned());
+        let mut serial = wanted.to_owned();
+        if wanted == ANY
+            && let Ok(preferred) = std::env::var("ANDROID_SERIAL")
+        {
+            serial = preferred;
+        }
         if let Some(device) = attached.iter().find(|device| device.serial == serial) {
             return Self::open(adb, device, access);
         }
-        match (&attached[..], Soc::find(wanted)) {
-            ([], _) => Err(Error::runtime("no device is attached").next(
+        if attached.is_empty() {
+            return Err(Error::runtime("no device is attached").next(
                 "Plug in a phone with USB debugging on, or use `adb connect`. `--device local` runs on this machine.",
-            )),
-            ([only], _) if serial == ANY => Self::open(adb, only, access),
-            _ if serial == ANY => Err(Error::runtime("several devices are attached")
-                .next(format_args!("Give --device a SoC, or one of {all}."))),
-            (_, None) => Err(Error::runtime(format_args!("no device {serial} is attached"))
-                .next(format_args!("Give --device a SoC, or one of {all}."))),
-            (_, Some(soc)) => {
-                let (ready, unready): (Vec<_>, Vec<_>) =
-                    attached.iter().map(|device| Self::open(adb, device, access)).partition(Result::is_ok);
-                let found = ready.into_iter().flatten().find(|phone| phone.identity.soc == Some(soc));
-                found.map(Ok).or(unready.into_iter().next()).unwrap_or_else(|| {
-                    Err(Error::runtime(format_args!("no attached device has an {}", soc.part))
-                        .next("`qnnscope devices` shows what each has."))
-                })
+            ));
+        }
+        let all = listed(attached.iter().map(|device| &device.serial), usize::MAX);
+        let name_one = format!("Give --device a SoC, or one of {all}.");
+        if serial == ANY {
+            let [only] = &attached[..] else {
+                return Err(Error::runtime("several devices are attached").next(name_one));
+            };
+            return Self::open(adb, only, access);
+        }
+        match Soc::find(wanted) {
+            Some(soc) => Self::with_soc(adb, &attached, soc, access),
+            None => Err(Error::runtime(format_args!("no device {serial} is attached")).next(name_one)),
+        }
+    }
+
+    /// The first that has this chip. If none has, one that cannot be asked may be the one, so its error is given.
+    fn with_soc(adb: &Adb, attached: &[Attached], soc: &Soc, access: &Access) -> Result<Self> {
+        let mut obstacles = Vec::new();
+        for device in attached {
+            match Self::open(adb, device, access) {
+                Ok(phone) if phone.identity.soc == Some(soc) => return Ok(phone),
+                Ok(_) => {}
+                Err(error) => obstacles.push(error),
             }
         }
+        Err(obstacles.into_iter().next().unwrap_or_else(|| {
+            Error::runtime(format_args!("no attached device has an {}", soc.part))
+                .next("`qnnscope devices` shows what each has.")
+        }))
     }
 
     pub(crate) fn open(adb: &Adb, device: &Attached, access: &Access) -> Result<Self> {
@@ -119,15 +139,18 @@ impl Phone {
 
     /// What stands in the way of running a model on its NPU.
     pub(crate) fn lacks(&self) -> Vec<Error> {
-        let soc = self
-            .identity
-            .soc
-            .ok_or_else(|| self.unknown_soc().next("If it is a Snapdragon, a context binary for it may still run."));
-        let libraries = self.libraries(
-            &Backend::default(),
-            &phone_libraries::names(&Backend::default(), self.identity.soc.map(|soc| soc.arch), false),
-        );
-        [soc.and_then(has_htp).err(), self.runner().err(), libraries.err()].into_iter().flatten().collect()
+        let mut lacks = Vec::new();
+        match self.identity.soc {
+            Some(soc) => lacks.extend(require_htp(soc).err()),
+            None => {
+                lacks.push(self.unknown_soc().next("If it is a Snapdragon, a context binary for it may still run."))
+            }
+        }
+        lacks.extend(self.runner().err());
+        let htp = Backend::default();
+        let names = phone_libraries::names(&htp, self.identity.soc.map(|soc| soc.arch), false);
+        lacks.extend(self.libraries(&htp, &names).err());
+        lacks
     }
 
     pub(crate) fn clean(&self) -> Result<()> {
@@ -142,17 +165,29 @@ impl Phone {
         let Access { phone, libraries, .. } = &self.access;
         let source =
             Source::find(phone.device_lib.as_deref(), libraries, backend, &self.identity.machine, &self.unpacked)?;
-        names.iter().map(|name| Ok((name.clone(), super::whole(&source.file(name, &self.unpacked)?)?))).collect()
+        let mut files = Vec::new();
+        for name in names {
+            files.push((name.clone(), super::whole(&source.file(name, &self.unpacked)?)?));
+        }
+        Ok(files)
     }
 
     /// The libraries that `program` needs, the backend first, once it is known that they can load it.
     pub(super) fn libraries_for(&self, program: &Program) -> Result<Vec<(String, Span)>> {
         let context = program.context.as_ref();
-        let soc = self.identity.soc.filter(|_| program.backend.is_htp()).map(has_htp).transpose()?;
-        let arch = soc.map(|soc| soc.arch).or(context.and_then(|context| context.htp_arch));
-        let libraries =
-            self.libraries(&program.backend, &phone_libraries::names(&program.backend, arch, context.is_none()))?;
-        context.into_iter().try_for_each(|context| is_new_enough(&libraries[0].1.path, context))?;
+        let mut arch = context.and_then(|context| context.htp_arch);
+        if program.backend.is_htp()
+            && let Some(soc) = self.identity.soc
+        {
+            require_htp(soc)?;
+            arch = Some(soc.arch);
+        }
+        let names = phone_libraries::names(&program.backend, arch, context.is_none());
+        let libraries = self.libraries(&program.backend, &names)?;
+        if let Some(context) = context {
+            let (_, backend) = &libraries[0];
+            require_new_enough(&backend.path, context)?;
+        }
         Ok(libraries)
     }
 
@@ -163,13 +198,15 @@ impl Phone {
         mut recording: Recording,
         when_ready: impl FnOnce() -> Result<()>,
     ) -> Result<Recorded> {
-        let (libraries, runner) = (self.libraries_for(program)?, self.runner()?);
-        let workspace = self.remote.workspace()?;
-        let (adb, work) = (&self.remote.adb, &workspace.path);
-        let runner = workspace.keep(&[("qnnscope-runner".into(), super::whole(&runner)?)])? + "/qnnscope-runner";
+        let libraries = self.libraries_for(program)?;
+        let runner = self.runner()?;
+        let work_folder = self.remote.work_folder()?;
+        let adb = &self.remote.adb;
+        let work = &work_folder.path;
+        let runner = work_folder.keep(&[("qnnscope-runner".into(), super::whole(&runner)?)])? + "/qnnscope-runner";
         let local_outputs = job.outputs.as_ref().map(|outputs| outputs.folder.clone());
-        let libraries = send(&workspace, program, &mut job, libraries)?;
-        adb.push(&recording.write_job(&job, &workspace.scratch)?, &format!("{work}/job"))?;
+        let libraries = send(&work_folder, program, &mut job, libraries)?;
+        adb.push(&recording.write_job(&job, &work_folder.scratch)?, &format!("{work}/job"))?;
 
         when_ready()?;
         // Only `exec-out` is safe for binary data on every host, but it has no status and no stderr.
@@ -180,26 +217,24 @@ impl Phone {
             work = quoted(work)
         );
         let ended = recording.take(&mut adb.command(["exec-out", &script]))?;
-        let fetch = || {
-            let log = adb.shell(&format!("cd {} && mkdir -p results && head -c {MOST_LOG_BYTES} log", quoted(work)))?;
-            local_outputs.iter().try_for_each(|folder| pull_results(&workspace, folder)).map(|()| log)
-        };
-        let log = fetch().map_err(|error| recording.cut_short(error))?;
-        let log = if recording.is_finished() { log } else { log + &ended.stderr };
+        let fetched = fetch_log_and_results(&work_folder, local_outputs.as_deref());
+        let mut log = fetched.map_err(|error| recording.cut_short(error))?;
+        if !recording.is_finished() {
+            log += &ended.stderr;
+        }
         recording.conclude(&log, ended.status)
     }
 }
 
-fn has_htp(soc: &'static Soc) -> Result<&'static Soc> {
-    const FIRST_HTP: u32 = 68;
-    if soc.arch >= FIRST_HTP {
-        return Ok(soc);
+fn require_htp(soc: &Soc) -> Result<()> {
+    if soc.arch >= FIRST_HTP_ARCH {
+        return Ok(());
     }
     Err(Error::runtime(format_args!("the {} has no HTP", soc.part))
         .next("Run a DLC on it with `--backend gpu` or `--backend cpu`."))
 }
 
-fn is_new_enough(backend: &Path, context: &Context) -> Result<()> {
+fn require_new_enough(backend: &Path, context: &Context) -> Result<()> {
     let release = |version: Version| (version.major, version.minor);
     match (phone_libraries::version(backend), context.sdk()) {
         (Some(runtime), Some(binary)) if release(runtime) < release(binary) => Err(Error::runtime(format_args!(
@@ -214,7 +249,7 @@ fn is_new_enough(backend: &Path, context: &Context) -> Result<()> {
 
 /// Pushes everything that `job` names, and rewrites it in the device's paths. Returns the libraries' folder.
 fn send(
-    workspace: &Workspace<'_>,
+    work_folder: &WorkFolder<'_>,
     program: &Program,
     job: &mut Job,
     mut libraries: Vec<(String, Span)>,
@@ -222,23 +257,34 @@ fn send(
     // A package that is not on this machine is taken to be on the device.
     for package in job.settings.op_packages.iter_mut().filter(|package| package.library.is_file()) {
         let name = package.library.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        libraries.push((name.clone(), super::whole(&std::mem::replace(&mut package.library, name.into()))?));
+        libraries.push((name.clone(), super::whole(&package.library)?));
+        package.library = name.into();
     }
-    let folder = workspace.keep(&libraries)?;
+    let folder = work_folder.keep(&libraries)?;
     job.settings.backend = format!("{folder}/{}", libraries[0].0).into();
-    workspace.remote.know(&job.model, program.sha256()?);
+    work_folder.remote.know(&job.model, program.sha256()?);
     for span in [&mut job.model].into_iter().chain(&mut job.bundle) {
-        let kept = workspace.keep(&[("model".into(), span.clone())])? + "/model";
+        let kept = work_folder.keep(&[("model".into(), span.clone())])? + "/model";
         *span = Span { path: kept.into(), start: 0, len: span.len };
     }
-    workspace.keep_tensors("inputs", &mut job.inputs)?;
-    workspace.keep_tensors("references", &mut job.references)?;
-    job.outputs.iter_mut().for_each(|outputs| outputs.folder = format!("{}/results", workspace.path).into());
+    work_folder.keep_tensors("inputs", &mut job.inputs)?;
+    work_folder.keep_tensors("references", &mut job.references)?;
+    if let Some(outputs) = &mut job.outputs {
+        outputs.folder = format!("{}/results", work_folder.path).into();
+    }
     Ok(folder)
 }
 
-fn pull_results(workspace: &Workspace<'_>, folder: &Path) -> Result<()> {
-    let (_spinner, scratch) = (terminal::spinner("Pulling the results"), Scratch::inside(folder)?);
-    workspace.remote.adb.pull(&format!("{}/results", workspace.path), scratch.path())?;
-    local::move_results(&scratch.path().join("results"), folder)
+/// Returns the log. The results go into `folder`, if the job has any.
+fn fetch_log_and_results(work_folder: &WorkFolder<'_>, folder: Option<&Path>) -> Result<String> {
+    let adb = &work_folder.remote.adb;
+    let log =
+        adb.shell(&format!("cd {} && mkdir -p results && head -c {MOST_LOG_BYTES} log", quoted(&work_folder.path)))?;
+    if let Some(folder) = folder {
+        let _spinner = terminal::spinner("Pulling the results");
+        let scratch = Scratch::inside(folder)?;
+        adb.pull(&format!("{}/results", work_folder.path), scratch.path())?;
+        local::move_results(&scratch.path().join("results"), folder)?;
+    }
+    Ok(log)
 }

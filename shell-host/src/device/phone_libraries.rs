@@ -11,6 +11,8 @@ use super::{Backend, Libraries};
 use crate::disk::Scratch;
 
 const RUNNER_FILE: &str = "qnnscope-runner-android";
+/// Bounds what a damaged archive can unpack to.
+const LARGEST_LIBRARY: u64 = 1 << 30;
 const HOW_TO_GET: &str = "The x86 wheel has no libraries for a phone. Set QNN_SDK_ROOT to Qualcomm's SDK, or download \
     the AAR of the Maven artifact com.qualcomm.qti:qnn-runtime, which needs no account, and give it to --device-lib.";
 
@@ -33,12 +35,17 @@ pub(super) fn runner(given: Option<&Path>) -> Result<PathBuf> {
 
 /// The libraries that `backend` needs on a device of this Hexagon architecture; its own comes first.
 pub(super) fn names(backend: &Backend, arch: Option<u32>, for_a_dlc: bool) -> Vec<String> {
-    let htp = arch
-        .filter(|_| backend.is_htp())
-        .into_iter()
-        .flat_map(|arch| ["Stub", "Skel"].map(|part| format!("QnnHtpV{arch}{part}")));
-    let stems = [backend.stem.clone()].into_iter().chain(htp).chain(for_a_dlc.then(|| "QnnSystem".into()));
-    stems.map(|stem| format!("lib{stem}.so")).collect()
+    let mut names = vec![format!("lib{}.so", backend.stem)];
+    if backend.is_htp()
+        && let Some(arch) = arch
+    {
+        names.push(format!("libQnnHtpV{arch}Stub.so"));
+        names.push(format!("libQnnHtpV{arch}Skel.so"));
+    }
+    if for_a_dlc {
+        names.push("libQnnSystem.so".to_owned());
+    }
+    names
 }
 
 /// An SDK, a folder of libraries, or an AAR.
@@ -53,25 +60,28 @@ impl Source {
         machine: &str,
         scratch: &Scratch,
     ) -> Result<Self> {
-        let named = given.map(Path::to_owned).or_else(|| Some(backend.path.as_ref()?.with_file_name("")));
         let name = &names(backend, None, false)[0];
-        let usable = |place: PathBuf| {
-            let source = Self(place);
-            match is_for(&source.file(name, scratch)?, machine) {
-                true => Ok(source),
-                false => Err(Error::runtime(format_args!("{}: its {name} is not for {machine}", source.0.display()))
-                    .next(HOW_TO_GET)),
-            }
-        };
-        match named {
-            Some(place) => usable(place),
-            None => host
-                .given()
-                .into_iter()
-                .chain(sdk_root())
-                .find_map(|place| usable(place).ok())
-                .ok_or_else(|| Error::runtime(format_args!("no {name} for the device was found")).next(HOW_TO_GET)),
+        if let Some(place) = given {
+            return Self::checked(place.to_owned(), name, machine, scratch);
         }
+        if let Some(library) = &backend.path {
+            return Self::checked(library.with_file_name(""), name, machine, scratch);
+        }
+        for place in host.given().into_iter().chain(sdk_root()) {
+            if let Ok(source) = Self::checked(place, name, machine, scratch) {
+                return Ok(source);
+            }
+        }
+        Err(Error::runtime(format_args!("no {name} for the device was found")).next(HOW_TO_GET))
+    }
+
+    /// `place`, if its library `name` runs on this machine type.
+    fn checked(place: PathBuf, name: &str, machine: &str, scratch: &Scratch) -> Result<Self> {
+        let source = Self(place);
+        if is_for(&source.file(name, scratch)?, machine) {
+            return Ok(source);
+        }
+        Err(Error::runtime(format_args!("{}: its {name} is not for {machine}", source.0.display())).next(HOW_TO_GET))
     }
 
     /// A library by its file name. One from an AAR is unpacked into `scratch`.
@@ -82,14 +92,11 @@ impl Source {
         };
         if !self.0.is_file() {
             let folders = ["", "lib/aarch64-android", "jni/arm64-v8a"].map(|inner| self.0.join(inner));
-            let skels = folders.iter().flat_map(|folder| sdk_skel_folders(folder));
-            return folders
-                .iter()
-                .cloned()
-                .chain(skels)
-                .map(|folder| folder.join(name))
-                .find(|path| path.is_file())
-                .ok_or_else(missing);
+            let mut places = folders.to_vec();
+            for folder in &folders {
+                places.extend(sdk_skel_folders(folder));
+            }
+            return places.iter().map(|folder| folder.join(name)).find(|path| path.is_file()).ok_or_else(missing);
         }
         if scratch.path().join(name).exists() {
             return Ok(scratch.path().join(name));
@@ -97,7 +104,6 @@ impl Source {
         let archive = zip::ZipArchive::new(File::open(&self.0).in_file(&self.0)?);
         let mut archive = archive
             .map_err(|error| Error::file(&self.0, format_args!("this is not an AAR: {error}")).next(HOW_TO_GET))?;
-        const LARGEST_LIBRARY: u64 = 1 << 30;
         let member = archive.by_name(&format!("jni/arm64-v8a/{name}")).map_err(|_| missing())?;
         scratch.write(name, std::io::Read::take(member, LARGEST_LIBRARY))
     }
@@ -105,10 +111,15 @@ impl Source {
 
 /// Whether an ELF file can be loaded on a machine of this type.
 fn is_for(library: &Path, machine: &str) -> bool {
-    const MACHINE_AT: usize = 18;
-    let wanted = if machine == "x86_64" { 62 } else { 183 };
-    crate::disk::map(library)
-        .is_ok_and(|bytes| !bytes.starts_with(b"\x7fELF") || bytes.get(MACHINE_AT) == Some(&wanted))
+    const E_MACHINE_OFFSET: usize = 18;
+    const EM_X86_64: u8 = 62;
+    const EM_AARCH64: u8 = 183;
+    let Ok(bytes) = crate::disk::map(library) else { return false };
+    if !bytes.starts_with(b"\x7fELF") {
+        return true;
+    }
+    let wanted = if machine == "x86_64" { EM_X86_64 } else { EM_AARCH64 };
+    bytes.get(E_MACHINE_OFFSET) == Some(&wanted)
 }
 
 /// The SDK release that a library's strings name.

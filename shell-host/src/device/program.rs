@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use qnnscope_analysis::bytes::Bytes;
 use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::load::{InputList, model};
-use qnnscope_analysis::model::graph::Tensor;
+use qnnscope_analysis::load::{Input, InputList, model};
 use qnnscope_analysis::model::graph::names::Index;
+use qnnscope_analysis::model::graph::{Graph, Tensor};
 use qnnscope_analysis::model::results::{Results, Side};
 use qnnscope_analysis::model::{Context, Kind, Model};
 use qnnscope_analysis::text::{counted, listed};
@@ -19,6 +19,9 @@ use super::compile::{Build, Compiled};
 use super::{Backend, Device};
 use crate::disk::{Scratch, disk};
 use crate::terminal::print_note;
+
+/// The runtime reads a mapped model in place, in words of up to this many bytes.
+const MODEL_ALIGNMENT: usize = 16;
 
 /// What the user may say about how to get from a file to a graph.
 #[derive(Debug, Clone, Default)]
@@ -57,16 +60,25 @@ struct Placed {
 impl Placed {
     /// They are copied if they are not aligned, or came from a side file or a compressed member.
     fn new(bytes: &Bytes, path: &Path) -> Result<Self> {
-        let (start, file) = (bytes.position(), path.is_file().then(|| crate::disk::map(path).ok()).flatten());
-        if start.is_multiple_of(16) && file.is_some_and(|file| file.get(start..start + bytes.len()) == Some(bytes)) {
-            return Ok(Self {
-                span: Span { path: path.to_owned(), start: start as u64, len: bytes.len() as u64 },
-                _copy: None,
-            });
+        let start = bytes.position();
+        if start.is_multiple_of(MODEL_ALIGNMENT) && lie_in_file(bytes, path) {
+            let span = Span { path: path.to_owned(), start: start as u64, len: bytes.len() as u64 };
+            return Ok(Self { span, _copy: None });
         }
         let copy = Scratch::new()?;
         Ok(Self { span: super::whole(&copy.write("model", &**bytes)?)?, _copy: Some(copy) })
     }
+}
+
+/// Whether the file has these bytes at their position.
+fn lie_in_file(bytes: &Bytes, path: &Path) -> bool {
+    // A pipe cannot be read a second time.
+    if !path.is_file() {
+        return false;
+    }
+    let Ok(file) = crate::disk::map(path) else { return false };
+    let start = bytes.position();
+    file.get(start..start + bytes.len()) == Some(bytes)
 }
 
 impl Program {
@@ -89,26 +101,28 @@ impl Program {
     }
 
     fn of_binary(model: &Model, soc: Option<&Soc>, choice: &Choice) -> Result<Self> {
-        let contexts = contexts_for(model, soc);
-        let graphs: Vec<_> =
-            contexts.iter().flat_map(|&context| context.graphs.iter().map(move |graph| (context, graph))).collect();
+        let mut graphs = Vec::new();
+        for context in contexts_for(model, soc) {
+            graphs.extend(context.graphs.iter().map(|graph| (context, graph)));
+        }
         let names: Vec<&str> = graphs.iter().map(|(_, graph)| graph.name.as_str()).collect();
         let (context, graph) = graphs[chosen(&names, choice.graph.as_deref(), model)?];
+        let mut bundle = None;
+        if context.shared_bytes > 0 {
+            bundle = Some(Placed::new(&model.payloads[context.payload].bytes, &model.path)?);
+        }
         Ok(Self {
             graph: Some(graph.name.clone()),
             inputs: graph.inputs.clone(),
             outputs: graph.outputs.clone(),
             context: Some(context.clone()),
-            bundle: (context.shared_bytes > 0)
-                .then(|| Placed::new(&model.payloads[context.payload].bytes, &model.path))
-                .transpose()?,
+            bundle,
             ..Self::of_bytes(model, context.bytes.as_ref().expect("chosen for having them"), choice)?
         })
     }
 
     fn of_dlc(model: &Model, dlc: &Bytes, choice: &Choice) -> Result<Self> {
-        let graphs =
-            model::read(&qnnscope_analysis::load::Input::from_bytes(disk(), &model.path, dlc.clone())?)?.graphs;
+        let graphs = graphs_of(model, dlc)?;
         let names: Vec<&str> = graphs.iter().map(|graph| graph.name.as_str()).collect();
         let graph = &graphs[chosen(&names, choice.graph.as_deref(), model)?];
         let with_role = |role| graph.tensors.iter().filter(|tensor| tensor.role == role).cloned().collect();
@@ -160,9 +174,12 @@ impl Program {
         let index = Index::new(results.tensors.iter().map(|series| &series.name).zip(0..));
         let mut references = vec![Vec::new(); samples];
         for tensor in self.inputs.iter().chain(&self.outputs) {
-            let Some(series) = index.find(&tensor.name).map(|found| &results.tensors[found]) else { continue };
-            for (&sample, stored) in series.samples.iter().filter(|(sample, _)| (**sample as usize) < samples) {
-                references[sample as usize].push(tensor_file(&tensor.name, &stored.clone()?.path, series.is_native)?);
+            let Some(found) = index.find(&tensor.name) else { continue };
+            let series = &results.tensors[found];
+            for (&sample, stored) in &series.samples {
+                if let Some(files) = references.get_mut(sample as usize) {
+                    files.push(tensor_file(&tensor.name, &stored.clone()?.path, series.is_native)?);
+                }
             }
         }
         if references.iter().all(Vec::is_empty) {
@@ -174,10 +191,11 @@ impl Program {
     }
 
     pub(super) fn sha256(&self) -> Result<&str> {
-        if self.sha256.get().is_none() {
-            drop(self.sha256.set(self.file.span.sha256().map_err(super::from_runner)?));
+        if let Some(known) = self.sha256.get() {
+            return Ok(known);
         }
-        Ok(self.sha256.get().expect("set above"))
+        let hash = self.file.span.sha256().map_err(super::from_runner)?;
+        Ok(self.sha256.get_or_init(|| hash))
     }
 
     pub(super) fn target_soc(&self) -> Option<&'static Soc> {
@@ -185,9 +203,14 @@ impl Program {
     }
 
     pub(super) fn shares_weights(&self) -> bool {
-        let builds = self.context.iter().flat_map(|context| &context.graphs).filter_map(|graph| graph.build?.memory);
-        self.bundle.is_some() || builds.into_iter().any(|memory| memory.shared_weights > 0)
+        let graphs = self.context.iter().flat_map(|context| &context.graphs);
+        let mut memories = graphs.filter_map(|graph| graph.build?.memory);
+        self.bundle.is_some() || memories.any(|memory| memory.shared_weights > 0)
     }
+}
+
+fn graphs_of(container: &Model, dlc: &Bytes) -> Result<Vec<Graph>> {
+    Ok(model::read(&Input::from_bytes(disk(), &container.path, dlc.clone())?)?.graphs)
 }
 
 fn file_name(path: &Path) -> String {
@@ -196,47 +219,59 @@ fn file_name(path: &Path) -> String {
 
 /// Every context that can be run; of a multi-SoC bundle's, the one that fits `soc` best.
 pub(super) fn contexts_for<'m>(model: &'m Model, soc: Option<&Soc>) -> Vec<&'m Context> {
-    let misfit =
-        |context: &&Context| soc.map(|soc| (context.soc_model != Some(soc.model), context.htp_arch != Some(soc.arch)));
-    model
-        .alternatives()
-        .filter_map(|bundle| bundle.iter().filter(|context| context.bytes.is_some()).min_by_key(misfit))
-        .collect()
+    let mut contexts = Vec::new();
+    for bundle in model.alternatives() {
+        let present = bundle.iter().filter(|context| context.bytes.is_some());
+        contexts.extend(present.min_by_key(|context| misfit(context, soc)));
+    }
+    contexts
+}
+
+/// Lowest for the chip itself, and next for its architecture.
+fn misfit(context: &Context, soc: Option<&Soc>) -> (bool, bool) {
+    let Some(soc) = soc else { return (false, false) };
+    (context.soc_model != Some(soc.model), context.htp_arch != Some(soc.arch))
 }
 
 /// Where a container has several DLCs, a graph's number picks one, and is then used up.
 pub(crate) fn chosen_dlc<'m>(model: &'m Model, choice: &Choice) -> Result<(&'m Bytes, Choice)> {
-    match model.dlcs().collect::<Vec<_>>()[..] {
-        [] => Err(nothing_to_run(model)),
-        [dlc] => Ok((dlc, choice.clone())),
-        ref dlcs => {
-            let first_graph = |dlc: &&Bytes| {
-                let inner =
-                    model::read(&qnnscope_analysis::load::Input::from_bytes(disk(), &model.path, (*dlc).clone())?)?;
-                Ok(inner.graphs.into_iter().next().map(|graph| graph.name).unwrap_or_default())
-            };
-            let names: Vec<String> = dlcs.iter().map(first_graph).collect::<Result<_>>()?;
-            Ok((dlcs[chosen(&names, choice.graph.as_deref(), model)?], Choice { graph: None, ..choice.clone() }))
-        }
+    let dlcs: Vec<&Bytes> = model.dlcs().collect();
+    if let [only] = dlcs[..] {
+        return Ok((only, choice.clone()));
     }
+    if dlcs.is_empty() {
+        return Err(nothing_to_run(model));
+    }
+    let mut names = Vec::new();
+    for dlc in &dlcs {
+        let first_graph = graphs_of(model, dlc)?.into_iter().next().unwrap_or_default();
+        names.push(first_graph.name);
+    }
+    let index = chosen(&names, choice.graph.as_deref(), model)?;
+    Ok((dlcs[index], Choice { graph: None, ..choice.clone() }))
 }
 
+/// The index of the graph that the user `wanted`, by its name or its number.
 fn chosen(names: &[impl AsRef<str>], wanted: Option<&str>, model: &Model) -> Result<usize> {
     let all = listed(names.iter().enumerate().map(|(number, name)| format!("{number} ({})", name.as_ref())), 8);
     let Some(wanted) = wanted else {
-        if names.len() > 1 {
-            print_note(format_args!(
-                "The model has {}, and the first is used. --graph-name picks among {all}.",
-                counted(names.len(), "graph")
-            ));
+        if names.is_empty() {
+            return Err(nothing_to_run(model));
         }
-        return if names.is_empty() { Err(nothing_to_run(model)) } else { Ok(0) };
+        if names.len() > 1 {
+            let graphs = counted(names.len(), "graph");
+            print_note(format_args!("The model has {graphs}, and the first is used. --graph-name picks among {all}."));
+        }
+        return Ok(0);
     };
-    let by_name = names.iter().position(|name| name.as_ref() == wanted);
-    by_name.or(wanted.parse().ok().filter(|&number| number < names.len())).ok_or_else(|| {
-        Error::file(&model.path, format_args!("it has no graph {wanted}"))
-            .next(format_args!("Give --graph-name one of {all}."))
-    })
+    if let Some(index) = names.iter().position(|name| name.as_ref() == wanted) {
+        return Ok(index);
+    }
+    match wanted.parse() {
+        Ok(number) if number < names.len() => Ok(number),
+        _ => Err(Error::file(&model.path, format_args!("it has no graph {wanted}"))
+            .next(format_args!("Give --graph-name one of {all}."))),
+    }
 }
 
 pub(super) fn nothing_to_run(model: &Model) -> Error {
@@ -253,14 +288,16 @@ pub(super) fn nothing_to_run(model: &Model) -> Error {
 /// A `.npy` file says what it holds. A raw one holds float32, or with `native` the tensor's own type.
 fn tensor_file(name: &str, path: &Path, native: bool) -> Result<TensorFile> {
     let bytes = crate::disk::map(path).in_file(path)?;
-    let (mut start, mut data_type) = (0, (!native).then_some(DataType::F32));
+    let mut start = 0;
+    let mut data_type = if native { None } else { Some(DataType::F32) };
     if bytes.starts_with(npy::MAGIC) {
         let header = npy::Header::parse(&bytes).in_file(path)?;
         if header.fortran_order || header.big_endian {
             return Err(Error::file(path, "the array is in Fortran order, or big-endian")
                 .next("Save `np.ascontiguousarray(x, dtype=np.float32)` instead."));
         }
-        (start, data_type) = (header.data_start, Some(header.data_type));
+        start = header.data_start;
+        data_type = Some(header.data_type);
     }
     let span = Span { path: path.to_owned(), start: start as u64, len: bytes.len().saturating_sub(start) as u64 };
     Ok(TensorFile::new(Some(name.to_owned()), span, data_type.map(|data_type| data_type.0)))

@@ -19,6 +19,11 @@ use super::{Program, child, failure};
 use crate::disk::{Scratch, write_whole};
 use crate::terminal::{self, print_note};
 
+/// The runner has the timeout too, and says more when it is the first to notice.
+const GRACE: Duration = Duration::from_secs(10);
+/// Of an answer that is no capture: enough for a shell's or a loader's complaint.
+const BYTES_QUOTED: usize = 300;
+
 /// A run that ended well.
 pub(crate) struct Recorded {
     pub(crate) about: About,
@@ -30,6 +35,7 @@ pub(crate) struct Recorded {
 #[derive(Default)]
 pub(crate) struct Timings {
     all_us: Vec<f64>,
+    /// Of the batch that has not ended yet.
     open: Option<f64>,
 }
 
@@ -42,7 +48,11 @@ impl EventSink for Timings {
     }
 
     fn end(&mut self, batch: &Batch<'_>) -> qnnscope_core::Result<()> {
-        self.all_us.extend(self.open.take().filter(|_| batch.phase == Phase::Execute));
+        if let Some(latency) = self.open.take()
+            && batch.phase == Phase::Execute
+        {
+            self.all_us.push(latency);
+        }
         Ok(())
     }
 }
@@ -77,7 +87,7 @@ impl Recording {
             path: path.to_owned(),
             timeout,
             cool_down: plan.rest,
-            expected_runs: plan.runs.checked_add(plan.warmup).filter(|_| job.schedule.duration.is_none()),
+            expected_runs: if job.schedule.duration.is_some() { None } else { plan.runs.checked_add(plan.warmup) },
             wants_log: job.settings.log_level != LogLevel::Error,
             shares_weights: program.shares_weights(),
             pending: Vec::new(),
@@ -96,10 +106,9 @@ impl Recording {
     /// Runs `command`, whose stdout is the capture. The file is written as it comes, so that it
     /// outlives whatever happens next.
     pub(super) fn take(&mut self, command: &mut Command) -> Result<child::Ended> {
-        /// The runner has the timeout too, and says more when it is the first to notice.
-        const GRACE: Duration = Duration::from_secs(10);
         let folder = self.path.with_file_name("");
-        let mut file = std::fs::create_dir_all(folder).and_then(|()| File::create(&self.path)).in_file(&self.path)?;
+        std::fs::create_dir_all(folder).in_file(&self.path)?;
+        let mut file = File::create(&self.path).in_file(&self.path)?;
         let bar = self.expected_runs.map_or_else(ProgressBar::hidden, |runs| terminal::bar("Running", runs));
         child::stream(command, self.timeout.saturating_add(self.cool_down).saturating_add(GRACE), |chunk| {
             file.write_all(chunk).in_file(&self.path)?;
@@ -111,11 +120,12 @@ impl Recording {
 
     fn read(&mut self, chunk: &[u8]) -> qnnscope_core::Result<()> {
         self.pending.extend(chunk);
-        let mut reader =
-            match if self.has_header { Ok(Reader::resume(&self.pending)) } else { Reader::new(&self.pending) } {
-                Err(qnnscope_core::Error::Truncated { .. }) => return Ok(()),
-                reader => reader?,
-            };
+        let opened = if self.has_header { Ok(Reader::resume(&self.pending)) } else { Reader::new(&self.pending) };
+        if let Err(qnnscope_core::Error::Truncated { .. }) = opened {
+            // The rest of the header is still to come.
+            return Ok(());
+        }
+        let mut reader = opened?;
         reader.replay(&mut self.timings, |record| match record {
             Record::Failure(failure) if failure.is_bad_input => self.failure = Some(Error::usage(failure.message)),
             record => self.about.add(record),
@@ -127,7 +137,7 @@ impl Recording {
     }
 
     fn not_a_capture(&self, error: qnnscope_core::Error) -> Error {
-        let start = String::from_utf8_lossy(&self.pending[..self.pending.len().min(300)]);
+        let start = String::from_utf8_lossy(&self.pending[..self.pending.len().min(BYTES_QUOTED)]);
         Error::runtime(format_args!("the runner's answer is no capture ({error}): {}", start.trim()))
             .next("Check that the runner is from this release of qnnscope, and built for the device.")
     }
@@ -138,7 +148,8 @@ impl Recording {
 
     /// Adds what was saved to an error.
     pub(super) fn cut_short(&self, mut error: Error) -> Error {
-        if let runs @ 1.. = self.timings.all_us.len() {
+        let runs = self.timings.all_us.len();
+        if runs > 0 {
             error.message += &format!("\n{} keeps {}.", self.path.display(), counted(runs, "complete run"));
         }
         error

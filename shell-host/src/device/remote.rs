@@ -16,6 +16,11 @@ use crate::disk::Scratch;
 use crate::interrupt::{self, Cleanup};
 use crate::terminal;
 
+/// 128 bits of a SHA-256, which keeps paths short.
+const HASH_DIGITS: usize = 32;
+/// For clean-up, which must not hold up an interrupt when the device is gone.
+const REMOVAL_PATIENCE: Duration = Duration::from_secs(5);
+
 pub(super) struct Remote {
     pub(super) adb: Adb,
     root: String,
@@ -23,7 +28,7 @@ pub(super) struct Remote {
 }
 
 /// One run's folder on the device.
-pub(super) struct Workspace<'a> {
+pub(super) struct WorkFolder<'a> {
     pub(super) remote: &'a Remote,
     pub(super) path: String,
     pub(super) scratch: Scratch,
@@ -36,23 +41,24 @@ impl Remote {
     }
 
     /// Also sweeps away what a lost connection left, and what no run has used for a week.
-    pub(super) fn workspace(&self) -> Result<Workspace<'_>> {
+    pub(super) fn work_folder(&self) -> Result<WorkFolder<'_>> {
         let path = format!("{}/work/{:016x}", self.root, fastrand::u64(..));
         let (adb, leftover) = (self.adb.clone(), path.clone());
         let ((), _on_interrupt) = interrupt::guarded(|| Ok(((), move || remove(&adb, &leftover))))?;
-        let workspace = Workspace { remote: self, path, scratch: Scratch::new()?, _on_interrupt };
+        let work_folder = WorkFolder { remote: self, path, scratch: Scratch::new()?, _on_interrupt };
         self.adb.shell(&format!(
             "mkdir -p {} && cd {} && mkdir -p kept && {{ find kept work -mindepth 1 -maxdepth 1 -mtime +6 -exec rm -rf {{}} + ; true; }}",
-            quoted(&workspace.path),
+            quoted(&work_folder.path),
             quoted(&self.root),
         ))?;
-        Ok(workspace)
+        Ok(work_folder)
     }
 
     /// Removes everything of ours.
     pub(super) fn clean(&self) -> Result<()> {
         let root = quoted(&self.root);
-        self.adb.shell(&format!("rm -rf {root}/kept {root}/work; rmdir {root} 2>/dev/null; true")).map(drop)
+        self.adb.shell(&format!("rm -rf {root}/kept {root}/work; rmdir {root} 2>/dev/null; true"))?;
+        Ok(())
     }
 
     /// Spares hashing a file again.
@@ -61,16 +67,20 @@ impl Remote {
     }
 
     fn hash(&self, span: &Span) -> Result<String> {
-        let known = self.hashes.lock().unwrap_or_else(PoisonError::into_inner).get(span).cloned();
-        known.map_or_else(|| span.sha256().map_err(super::from_runner), Ok).inspect(|hash| self.know(span, hash))
+        if let Some(known) = self.hashes.lock().unwrap_or_else(PoisonError::into_inner).get(span) {
+            return Ok(known.clone());
+        }
+        let hash = span.sha256().map_err(super::from_runner)?;
+        self.know(span, &hash);
+        Ok(hash)
     }
 }
 
 fn remove(adb: &Adb, path: &str) {
-    child::attempt(&mut adb.command(["shell", &format!("rm -rf {}", quoted(path))]), Duration::from_secs(5));
+    child::attempt(&mut adb.command(["shell", &format!("rm -rf {}", quoted(path))]), REMOVAL_PATIENCE);
 }
 
-impl Workspace<'_> {
+impl WorkFolder<'_> {
     /// Its path from any folder that [`keep`](Self::keep) returns.
     pub(super) fn seen_from_kept(&self) -> String {
         format!("../..{}", &self.path[self.remote.root.len()..])
@@ -78,26 +88,35 @@ impl Workspace<'_> {
 
     /// The device's folder that has these files under these names. It appears whole or not at all.
     pub(super) fn keep(&self, files: &[(String, Span)]) -> Result<String> {
-        let listing: String = files
-            .iter()
-            .map(|(name, span)| Ok(format!("{} {name}\n", self.remote.hash(span)?)))
-            .collect::<Result<_>>()?;
-        let hash =
-            super::whole(&self.scratch.write("listing", listing.as_bytes())?)?.sha256().map_err(super::from_runner)?;
-        let (kept, staged) = (format!("{}/kept/{}", self.remote.root, &hash[..32]), format!("{}/{hash}", self.path));
-        let (adb, kept_word, staged_word) = (&self.remote.adb, quoted(&kept), quoted(&staged));
-        if adb
-            .shell(&format!("if [ -d {kept_word} ]; then touch {kept_word}; echo kept; else mkdir {staged_word}; fi"))?
-            .trim()
-            .is_empty()
-        {
-            files.iter().try_for_each(|(name, span)| self.push(span, name, &staged))?;
+        let hash = self.hash_of_all(files)?;
+        let kept = format!("{}/kept/{}", self.remote.root, &hash[..HASH_DIGITS]);
+        let staged = format!("{}/{hash}", self.path);
+        let (kept_word, staged_word) = (quoted(&kept), quoted(&staged));
+        let adb = &self.remote.adb;
+        let answer = adb.shell(&format!(
+            "if [ -d {kept_word} ]; then touch {kept_word}; echo kept; else mkdir {staged_word}; fi"
+        ))?;
+        let is_kept = !answer.trim().is_empty();
+        if !is_kept {
+            for (name, span) in files {
+                self.push(span, name, &staged)?;
+            }
             // Another run may have pushed the same meanwhile.
             adb.shell(&format!(
                 "chmod -R 755 {staged_word} && {{ [ -d {kept_word} ] || mv {staged_word} {kept_word}; }}"
             ))?;
         }
         Ok(kept)
+    }
+
+    /// Of the files' names and contents.
+    fn hash_of_all(&self, files: &[(String, Span)]) -> Result<String> {
+        let mut listing = String::new();
+        for (name, span) in files {
+            listing += &format!("{} {name}\n", self.remote.hash(span)?);
+        }
+        let listing = self.scratch.write("listing", listing.as_bytes())?;
+        super::whole(&listing)?.sha256().map_err(super::from_runner)
     }
 
     pub(super) fn push(&self, span: &Span, name: &str, folder: &str) -> Result<()> {
@@ -117,7 +136,8 @@ impl Workspace<'_> {
         }
         let path = self.scratch.path().join(name);
         let mut pack = std::io::BufWriter::new(std::fs::File::create(&path).in_file(&path)?);
-        let (mut starts, mut end) = (HashMap::default(), 0);
+        let mut starts = HashMap::default();
+        let mut end = 0;
         for span in samples.iter_mut().flatten().map(|file| &mut file.span) {
             if !starts.contains_key(span) {
                 starts.insert(span.clone(), end);
@@ -127,12 +147,14 @@ impl Workspace<'_> {
         }
         pack.flush().in_file(&path)?;
         let kept = format!("{}/{name}", self.keep(&[(name.to_owned(), super::whole(&path)?)])?);
-        samples.iter_mut().flatten().for_each(|file| file.span.path = (&kept).into());
+        for file in samples.iter_mut().flatten() {
+            file.span.path = (&kept).into();
+        }
         Ok(())
     }
 }
 
-impl Drop for Workspace<'_> {
+impl Drop for WorkFolder<'_> {
     fn drop(&mut self) {
         remove(&self.remote.adb, &self.path);
     }

@@ -3,13 +3,15 @@ use std::time::Duration;
 
 use qnnscope_analysis::error::{Error, Result};
 use qnnscope_analysis::load::model;
+use qnnscope_analysis::model::Model;
 use qnnscope_analysis::report::{Cell, Report, Table, Tone};
 use qnnscope_analysis::text::{bytes, counted, listed};
+use qnnscope_core::model::Soc;
 use serde_json::json;
 
 use super::options::ModelOptions;
 use crate::command::output::Output;
-use crate::device::compile::Compiler;
+use crate::device::compile::{Build, CompiledGraph, Compiler};
 use crate::device::program::chosen_dlc;
 use crate::device::{self, Backend, Libraries};
 use crate::disk::disk;
@@ -45,47 +47,63 @@ impl Compile {
         if self.to.canonicalize().is_ok_and(|to| self.model.canonicalize().is_ok_and(|from| from == to)) {
             return Err(Error::file(&self.to, "this is the model itself").next("Give --to another name."));
         }
-        let (dlc, choice) = chosen_dlc(&source, &self.options.choice(&self.options.config()?, Backend::default())?)?;
-        let soc =
-            choice.soc.ok_or_else(|| Error::usage("no chip is named").next("Add --soc, such as `--soc SM8650`."))?;
-        let compiler =
-            Compiler { libraries: self.libraries, soc: Some(soc), timeout: self.timeout.unwrap_or(Duration::MAX) };
+        let choice = self.options.choice(&self.options.config()?, Backend::default())?;
+        let (dlc, choice) = chosen_dlc(&source, &choice)?;
+        let Some(soc) = choice.soc else {
+            return Err(Error::usage("no chip is named").next("Add --soc, such as `--soc SM8650`."));
+        };
+        let timeout = self.timeout.unwrap_or(Duration::MAX);
+        let compiler = Compiler { libraries: self.libraries.clone(), soc: Some(soc), timeout };
         let compiled = compiler.compile(dlc, &choice.build)?;
         let graph_files = compiled.save(&self.to)?;
-
-        let binary = model::open(disk(), &self.to)?;
-        let built = || binary.contexts.iter().flat_map(|context| &context.graphs);
-        let mut report =
-            Report::new(json!({"binary": self.to.to_string_lossy(), "soc": soc.part, "graphs": compiled.graphs,
-            "graph_files": graph_files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}));
-        let size = bytes(binary.payloads.iter().map(|payload| payload.bytes.len() as u64).sum());
-        report.say(Tone::Headline, format!("Compiled {} for {} (v{}): {size}.", self.to.display(), soc.part, soc.arch));
-        let mut table = Table::new("Graphs", ["graph", "operators", "outputs", "VTCM", "spill-fill"]);
-        for (graph, seen) in built().zip(&compiled.graphs) {
-            let [operators, outputs] = [seen.operators, graph.outputs.len()].map(|count| Cell::Integer(count as i128));
-            let memory = graph.build.map(|build| [build.vtcm_bytes.into(), build.spill_fill_bytes].map(Cell::Bytes));
-            table.row(
-                [graph.name.as_str().into(), operators, outputs]
-                    .into_iter()
-                    .chain(memory.unwrap_or([Cell::Empty, Cell::Empty])),
-            );
-        }
-        report.table(table);
-        if let Some((asked, has)) = choice.build.options.vtcm_mb.zip(soc.vtcm_mb).filter(|(asked, has)| asked > has) {
-            report.say(
-                Tone::Warning,
-                format!("It asks for {asked} MiB of VTCM, and will not load on a chip with {has}."),
-            );
-        }
-        if let taps @ 1.. = compiled.graphs.iter().map(|graph| graph.tapped.len()).sum() {
-            report.say(
-                Tone::Aside,
-                format!("Tapped: {}. A tap can stop a fusion, so time a binary without any.", counted(taps, "tensor")),
-            );
-        }
-        let graphs = listed(graph_files.iter().map(|path| path.display()), 3);
-        report.say(Tone::Aside, format!("Next: `qnnscope run {}`. For --graph, use {graphs}.", self.to.display()));
-        self.output.emit(&report)?;
+        self.output.emit(&self.report(soc, &choice.build, &compiled.graphs, &graph_files)?)?;
         Ok(Exit::Done)
     }
+
+    fn report(
+        &self,
+        soc: &Soc,
+        build: &Build,
+        graphs: &[CompiledGraph],
+        graph_files: &[PathBuf],
+    ) -> Result<Report<'static>> {
+        let binary = model::open(disk(), &self.to)?;
+        let path = self.to.to_string_lossy();
+        let graph_files: Vec<_> = graph_files.iter().map(|path| path.to_string_lossy()).collect();
+        let mut report =
+            Report::new(json!({"binary": path, "soc": soc.part, "graphs": graphs, "graph_files": graph_files}));
+        let size = bytes(binary.payloads.iter().map(|payload| payload.bytes.len() as u64).sum());
+        report.say(Tone::Headline, format!("Compiled {path} for {} (v{}): {size}.", soc.part, soc.arch));
+        report.table(table(&binary, graphs));
+        if let Some(asked) = build.options.vtcm_mb
+            && let Some(has) = soc.vtcm_mb
+            && asked > has
+        {
+            let warning = format!("It asks for {asked} MiB of VTCM, and will not load on a chip with {has}.");
+            report.say(Tone::Warning, warning);
+        }
+        let taps: usize = graphs.iter().map(|graph| graph.tapped.len()).sum();
+        if taps > 0 {
+            let tapped = counted(taps, "tensor");
+            report
+                .say(Tone::Aside, format!("Tapped: {tapped}. A tap can stop a fusion, so time a binary without any."));
+        }
+        report.say(Tone::Aside, format!("Next: `qnnscope run {path}`. For --graph, use {}.", listed(graph_files, 3)));
+        Ok(report)
+    }
+}
+
+fn table(binary: &Model, compiled: &[CompiledGraph]) -> Table {
+    let mut table = Table::new("Graphs", ["graph", "operators", "outputs", "VTCM", "spill-fill"]);
+    let built = binary.contexts.iter().flat_map(|context| &context.graphs);
+    for (graph, seen) in built.zip(compiled) {
+        let (vtcm, spill_fill) = match graph.build {
+            Some(build) => (Cell::Bytes(build.vtcm_bytes.into()), Cell::Bytes(build.spill_fill_bytes)),
+            None => (Cell::Empty, Cell::Empty),
+        };
+        let operators = Cell::Integer(seen.operators as i128);
+        let outputs = Cell::Integer(graph.outputs.len() as i128);
+        table.row([graph.name.as_str().into(), operators, outputs, vtcm, spill_fill]);
+    }
+    table
 }

@@ -45,38 +45,13 @@ impl From<Error> for Lack {
 impl Devices {
     pub(super) fn run(self) -> Result<Exit> {
         let adb = Adb::new(None);
-        let attached = adb.attached();
-        let rows: Vec<Row> = [self.local()]
-            .into_iter()
-            .chain(attached.iter().flatten().map(|device| self.remote(&adb, device)))
-            .collect();
-        let adb_error = attached.as_ref().err().map(Error::in_one_line);
-        let mut report = Report::new(serde_json::json!({"devices": rows, "adb_error": adb_error}));
-        let ready = rows.iter().filter(|row| row.lacks.is_empty()).count();
-        report.say(Tone::Headline, format!("Ready to run models: {ready} of {}.", rows.len()));
-        let mut table = Table::new("Devices", ["device", "product", "SoC", "NPU", "state"]);
-        for row in &rows {
-            let state = if row.lacks.is_empty() { (Tone::Good, "ready") } else { (Tone::Bad, "not ready") };
-            let arch = row.htp_arch.map(|arch| format!("v{arch}"));
-            table.row([
-                row.name.as_str().into(),
-                row.product.as_str().into(),
-                row.soc.clone().into(),
-                arch.into(),
-                Cell::Marked(state.0, state.1.into()),
-            ]);
+        let mut rows = vec![self.local()];
+        let mut adb_error = None;
+        match adb.attached() {
+            Ok(attached) => rows.extend(attached.iter().map(|device| self.remote(&adb, device))),
+            Err(error) => adb_error = Some(error.in_one_line()),
         }
-        report.table(table);
-        for (row, lack) in rows.iter().flat_map(|row| row.lacks.iter().map(move |lack| (row, lack))) {
-            report.say(Tone::Warning, format!("{}: {}.", row.name, lack.what));
-            lack.fix.iter().for_each(|fix| report.say(Tone::Detail, fix));
-        }
-        let next = match rows.len() {
-            1 => "adb has no device attached: plug in a phone with USB debugging on, or use `adb connect`.",
-            _ => "Give `qnnscope run --device` a name or a SoC from this table.",
-        };
-        report.say(Tone::Aside, adb_error.map_or(next.into(), |error| format!("No phone can be listed: {error}")));
-        self.output.emit(&report)?;
+        self.output.emit(&report(&rows, adb_error))?;
         Ok(Exit::Done)
     }
 
@@ -88,9 +63,7 @@ impl Devices {
 
     fn remote(&self, adb: &Adb, device: &Attached) -> Row {
         let name = device.serial.clone();
-        let phone = Phone::open(adb, device, &self.access)
-            .and_then(|phone| self.clean.then(|| phone.clean()).transpose().map(|_| phone));
-        match phone {
+        match self.open_and_clean(adb, device) {
             Err(error) => Row { name, lacks: vec![error.into()], ..Row::default() },
             Ok(phone) => Row {
                 name,
@@ -101,4 +74,49 @@ impl Devices {
             },
         }
     }
+
+    fn open_and_clean(&self, adb: &Adb, device: &Attached) -> Result<Phone> {
+        let phone = Phone::open(adb, device, &self.access)?;
+        if self.clean {
+            phone.clean()?;
+        }
+        Ok(phone)
+    }
+}
+
+/// The first row is this machine's.
+fn report(rows: &[Row], adb_error: Option<String>) -> Report<'static> {
+    let mut report = Report::new(serde_json::json!({"devices": rows, "adb_error": adb_error}));
+    let ready = rows.iter().filter(|row| row.lacks.is_empty()).count();
+    report.say(Tone::Headline, format!("Ready to run models: {ready} of {}.", rows.len()));
+    let mut table = Table::new("Devices", ["device", "product", "SoC", "NPU", "state"]);
+    for row in rows {
+        let (tone, state) = if row.lacks.is_empty() { (Tone::Good, "ready") } else { (Tone::Bad, "not ready") };
+        let arch = row.htp_arch.map(|arch| format!("v{arch}"));
+        table.row([
+            row.name.as_str().into(),
+            row.product.as_str().into(),
+            row.soc.clone().into(),
+            arch.into(),
+            Cell::Marked(tone, state.into()),
+        ]);
+    }
+    report.table(table);
+    for row in rows {
+        for lack in &row.lacks {
+            report.say(Tone::Warning, format!("{}: {}.", row.name, lack.what));
+            if let Some(fix) = &lack.fix {
+                report.say(Tone::Detail, fix);
+            }
+        }
+    }
+    let next_step = match adb_error {
+        Some(error) => format!("No phone can be listed: {error}"),
+        None if rows.len() == 1 => {
+            "adb has no device attached: plug in a phone with USB debugging on, or use `adb connect`.".into()
+        }
+        None => "Give `qnnscope run --device` a name or a SoC from this table.".into(),
+    };
+    report.say(Tone::Aside, next_step);
+    report
 }

@@ -53,8 +53,8 @@ pub(super) struct ModelOptions {
 
 impl ModelOptions {
     pub(super) fn config(&self) -> Result<HtpConfig> {
-        let config =
-            self.config_file.as_deref().map(|path| htp_config::open(disk(), path)).transpose()?.unwrap_or_default();
+        let Some(path) = &self.config_file else { return Ok(HtpConfig::default()) };
+        let config = htp_config::open(disk(), path)?;
         if config.unused_keys().next().is_some() {
             print_note(format_args!(
                 "{}: qnnscope does not apply {}.",
@@ -73,20 +73,29 @@ impl ModelOptions {
             by_graph: config.graphs.iter().map(|block| (block.graph_names.clone(), graph_options(block))).collect(),
             ..Build::default()
         };
-        (build.settings.log_level, build.settings.op_packages) = (self.log_level, self.op_packages.clone());
-        let soc = self.soc.map_or_else(|| configured_soc(config), |soc| Ok(Some(soc)))?;
+        build.settings.log_level = self.log_level;
+        build.settings.op_packages = self.op_packages.clone();
+        let soc = if self.soc.is_some() { self.soc } else { configured_soc(config)? };
         Ok(Choice { graph: self.graph_name.clone(), soc, backend, build })
     }
 }
 
 fn configured_soc(config: &HtpConfig) -> Result<Option<&'static Soc>> {
     let Some(device) = config.devices.first() else { return Ok(None) };
-    let of_arch =
-        |arch: &String| Soc::all().iter().find(|soc| arch.trim_start_matches(['v', 'V']).parse() == Ok(soc.arch));
-    let found = device.soc_model().map(Soc::from_model).or(device.dsp_arch.as_ref().map(of_arch));
-    let unknown =
-        || Error::file(&config.path, "its chip is not one that this release knows").next("Name the chip with --soc.");
-    found.map(|soc| soc.ok_or_else(unknown)).transpose()
+    let found = if let Some(model) = device.soc_model() {
+        Soc::from_model(model)
+    } else if let Some(arch) = &device.dsp_arch {
+        let arch = arch.trim_start_matches(['v', 'V']).parse();
+        Soc::all().iter().find(|soc| arch == Ok(soc.arch))
+    } else {
+        return Ok(None);
+    };
+    if found.is_none() {
+        return Err(
+            Error::file(&config.path, "its chip is not one that this release knows").next("Name the chip with --soc.")
+        );
+    }
+    Ok(found)
 }
 
 fn graph_options(block: &GraphBlock) -> GraphOptions {

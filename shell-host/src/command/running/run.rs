@@ -19,6 +19,9 @@ use crate::disk::disk;
 use crate::exit::Exit;
 use crate::terminal::print_note;
 
+/// Enough for a median, where no list says how many.
+const RANDOM_RUNS: u64 = 10;
+
 /// Run and profile a model, on a device or on the emulator
 #[derive(clap::Args)]
 #[command(after_help = "qnn-net-run's spellings, such as --input_list and --retrieve_context, work too.\n\n\
@@ -120,17 +123,21 @@ fn perf_profile(text: &str) -> std::result::Result<PerfProfile, String> {
 impl Run {
     pub(super) fn run(self) -> Result<Exit> {
         let model = self.model.as_deref().or(self.model_flag.as_deref()).expect("clap requires one");
-        let (list, config) =
-            (self.input_list.as_deref().map(|path| InputList::open(disk(), path)).transpose()?, self.options.config()?);
+        let list = self.input_list.as_deref().map(|path| InputList::open(disk(), path)).transpose()?;
+        let config = self.options.config()?;
         let mut choice = self.options.choice(&config, self.backend.clone())?;
-        choice.build.taps.extend(self.debug.then(|| "*".to_owned()));
+        if self.debug {
+            choice.build.taps.push("*".to_owned());
+        }
         let device = self.device.open()?;
         if self.timing.optrace || self.timing.profiling_option.is_some() {
             let inputs = list.as_ref().map(|list| (list, self.use_native_input_files));
             return self.report_optraces(&device.optrace(model, &choice, inputs, &self.output_dir)?);
         }
         let wants_taps = !choice.build.taps.is_empty();
-        choice.build.also_tap = list.iter().flat_map(|list| list.outputs.clone()).collect();
+        if let Some(list) = &list {
+            choice.build.also_tap = list.outputs.clone();
+        }
         let program = Program::open(model, &device, &choice)?;
         if wants_taps && program.compiled.is_none() {
             return Err(Error::file(model, "layers can be tapped only while a DLC is compiled for the HTP")
@@ -143,55 +150,67 @@ impl Run {
         job.settings = self.timing.settings(choice.build.settings, &config)?;
         job.settings.soc_model = choice.soc.map(|soc| soc.model);
         let recorded = device.run_into(&program, job.clone(), &self.output_dir)?;
-        program
-            .compiled
-            .iter()
-            .try_for_each(|compiled| compiled.save(&self.output_dir.join("context.bin")).map(drop))?;
+        if let Some(compiled) = &program.compiled {
+            compiled.save(&self.output_dir.join("context.bin"))?;
+        }
         self.output.emit(&self.report(&job, &recorded))?;
         Ok(Exit::Done)
     }
 
     fn job(&self, program: &Program, list: Option<&InputList>) -> Result<Job> {
-        const RANDOM_RUNS: u64 = 10;
         let Timing { num_inferences, duration, warmup, cool_down, .. } = self.timing;
         let mut job = program.job();
-        (job.seed, job.shapes) = (self.seed, self.shape.clone());
-        (job.schedule.duration, job.schedule.cool_down) = (duration, cool_down);
-        job.schedule.runs = num_inferences.or((list.is_none() && duration.is_none()).then_some(RANDOM_RUNS));
-        job.schedule.warmup = warmup.unwrap_or(list.is_none().into());
-        let Some(list) = list else { return Ok(job) };
+        job.seed = self.seed;
+        job.shapes = self.shape.clone();
+        job.schedule.duration = duration;
+        job.schedule.cool_down = cool_down;
+        job.schedule.runs = num_inferences;
+        let Some(list) = list else {
+            job.schedule.warmup = warmup.unwrap_or(1);
+            if num_inferences.is_none() && duration.is_none() {
+                job.schedule.runs = Some(RANDOM_RUNS);
+            }
+            return Ok(job);
+        };
+        job.schedule.warmup = warmup.unwrap_or(0);
         job.inputs = program.samples(list, self.use_native_input_files)?;
         if let Some(folder) = &self.reference {
             job.references = program.references(folder, job.inputs.len())?;
         }
         if self.reference.is_none() || self.keep_num_outputs.is_some() {
             let outputs = job.outputs.insert(Outputs::default());
-            (outputs.native, outputs.keep) = (self.use_native_output_files, self.keep_num_outputs);
+            outputs.native = self.use_native_output_files;
+            outputs.keep = self.keep_num_outputs;
         }
         Ok(job)
     }
 
     fn report(&self, job: &Job, Recorded { about, latencies_us }: &Recorded) -> Report<'static> {
-        let (capture, latency) = (self.output_dir.join(CAPTURE_FILE), robust::median(latencies_us));
+        let capture = self.output_dir.join(CAPTURE_FILE);
+        let latency = robust::median(latencies_us);
         let note = |key: &str| about.notes.get(key).map_or("unknown", String::as_str);
-        let mut report =
-            Report::new(json!({"source": note(key::SOURCE), "runs": latencies_us.len(), "latency_us": latency,
-            "capture": capture.to_string_lossy(), "about": about}));
+        let mut report = Report::new(json!({
+            "source": note(key::SOURCE),
+            "runs": latencies_us.len(),
+            "latency_us": latency,
+            "capture": capture.to_string_lossy(),
+            "about": about,
+        }));
         let is_emulated = about.is_emulated() == Some(true);
         let place = if is_emulated {
             "the x86 emulator".to_owned()
         } else {
             format!("{} ({})", note(key::DEVICE), note(key::SOC))
         };
-        let (runs, median) = (counted(latencies_us.len(), "inference"), significant(latency.value / 1000.0, 3));
+        let runs = counted(latencies_us.len(), "inference");
+        let median = significant(latency.value / 1000.0, 3);
         report.say(Tone::Headline, format!("Ran {runs} of {} on {place}: median {median} ms.", note("model")));
         if job.outputs.as_ref().is_some_and(|outputs| outputs.keep != Some(0)) {
             report.say(Tone::Detail, format!("The outputs are in {}.", self.output_dir.join("Result_<n>").display()));
         }
-        about
-            .peak_memory_bytes
-            .into_iter()
-            .for_each(|peak| report.say(Tone::Detail, format!("The runner's peak memory was {}.", bytes(peak))));
+        if let Some(peak) = about.peak_memory_bytes {
+            report.say(Tone::Detail, format!("The runner's peak memory was {}.", bytes(peak)));
+        }
         if let Some((zone, heat)) = about.temperatures.iter().max_by(|a, b| a.1.highest.total_cmp(&b.1.highest)) {
             report.say(
                 Tone::Detail,
@@ -221,7 +240,9 @@ impl Run {
         let names: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
         let mut report = Report::new(json!({"files": names}));
         report.say(Tone::Headline, format!("The SDK's tools wrote {}.", counted(files.len(), "file")));
-        names.iter().for_each(|name| report.say(Tone::Detail, name.clone()));
+        for name in names {
+            report.say(Tone::Detail, name);
+        }
         report.say(Tone::Aside, "Next: give any of them to `qnnscope profile`.");
         self.output.emit(&report)?;
         Ok(Exit::Done)
@@ -238,8 +259,11 @@ impl Timing {
         let level = configured(device.profiling_level, str::parse, &config.path)?;
         let profile = configured(core.perf_profile, perf_profile, &config.path)?;
         // To qnn-net-run, linting is the config's refinement of the flag's `detailed`.
-        let is_refined = level == Some(Profiling::Linting) && self.profiling_level == Some(Profiling::Detailed);
-        settings.profiling = self.profiling_level.filter(|_| !is_refined).or(level).unwrap_or(settings.profiling);
+        if level == Some(Profiling::Linting) && self.profiling_level == Some(Profiling::Detailed) {
+            settings.profiling = Profiling::Linting;
+        } else if let Some(level) = self.profiling_level.or(level) {
+            settings.profiling = level;
+        }
         settings.perf_profile = self.perf_profile.or(profile).unwrap_or(settings.perf_profile);
         settings.rpc_latency_us = self.rpc_control_latency.or(core.rpc_control_latency);
         settings.rpc_polling_us = core.rpc_polling_time;
