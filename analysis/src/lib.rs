@@ -45,6 +45,7 @@ mod workspace;
 pub use bytes::Bytes;
 pub use error::{Error, Result};
 pub use finding::{Finding, Fix, Place};
+pub use model::graph::Origin;
 pub use report::accuracy::pairs::TensorPair;
 pub use report::{Answer, Format};
 pub use workspace::{Entry, Files, MemoryFiles, Progress, ReadAt, Task, Temporary, Workspace};

@@ -37,7 +37,7 @@ fn record(score: &Score<'_>, places: &Places<'_>) -> Record {
         encoding: score.encoding,
         device_shape: Some(score.shape),
         reference_shape: None,
-        stated_order: tensor.and_then(|tensor| tensor.to_source_order.clone()),
+        stated_order: tensor.and_then(|tensor| Some(tensor.to_source_order?.axes().collect())),
         order: permutation.map_or(Order::Same, |permutation| Order::Permuted { shape: score.shape, permutation }),
         role: tensor.map(|tensor| tensor.role).unwrap_or_default(),
         renamed: plain != score.name,

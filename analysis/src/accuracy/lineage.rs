@@ -156,7 +156,7 @@ fn flow(graph: &Graph, roots: &Roots, elsewhere: impl Fn(TensorId) -> Option<usi
     let start = |(t, tensor): (TensorId, &crate::model::graph::Tensor)| match roots.record_at.get(&t) {
         Some(&id) => saved(id),
         None if tensor.role == Role::Input => elsewhere(t).map(saved).unwrap_or(Upstream {
-            transposed_input: tensor.to_source_order.as_ref().is_some_and(|order| !order.is_sorted()),
+            transposed_input: tensor.to_source_order.is_some_and(|order| !order.is_identity()),
             ..Upstream::default()
         }),
         None => Upstream::default(),

@@ -134,7 +134,7 @@ impl<'a> Pairing<'a> {
             encoding: typing.encoding,
             device_shape: first.device.shape,
             reference_shape: first.reference.shape,
-            stated_order: tensor.and_then(|tensor| tensor.to_source_order.clone()),
+            stated_order: tensor.and_then(|tensor| Some(tensor.to_source_order?.axes().collect())),
             order: Order::Same,
             role: tensor.map(|tensor| tensor.role).unwrap_or_default(),
             renamed: !Spelling::Sanitised.same(&device.name, &reference.name),

@@ -85,7 +85,7 @@ impl Changes {
         let index = base.op_index();
         let mut is_paired = vec![false; base.ops.len()];
         let kind = |op: &Op| match (&op.permutation, op.operation) {
-            (Some(axes), _) => Some(format!("{} {axes:?}", op.kind)),
+            (Some(axes), _) => Some(format!("{} {:?}", op.kind, Vec::from_iter(axes.axes()))),
             (None, Some(operation)) => Some(format!("{} (operation {operation})", op.kind)),
             (None, None) => Some(op.kind.clone()),
         };

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Context;
 use crate::bytes::Bytes;
 use crate::model::Kind;
-use crate::model::graph::{Encoding, Graph};
+use crate::model::graph::{Class, Encoding, Graph};
 
 #[derive(Debug, Clone)]
 pub struct Model {
@@ -122,7 +122,7 @@ impl Model {
         let is_float = |graph: &Graph| {
             graph.tensors.iter().all(|tensor| tensor.encoding == Encoding::None)
                 && graph.tensors.iter().any(|tensor| tensor.data_type.is_some_and(DataType::is_float))
-                && !graph.ops.iter().any(|op| op.kind.starts_with("QLinear"))
+                && !graph.ops.iter().any(|op| op.is_qoperator())
         };
         self.kind == Kind::Onnx && self.payloads.is_empty() && self.graphs.iter().any(is_float)
     }
@@ -157,7 +157,7 @@ impl Work {
     /// Whether it only quantizes a partition's input or dequantizes its output, which frameworks
     /// leave to the CPU by design.
     pub fn is_routine(&self) -> bool {
-        matches!(self, Self::Cpu { op_type, .. }
-            if matches!(op_type.as_str(), "QuantizeLinear" | "DequantizeLinear" | "QUANTIZE" | "DEQUANTIZE") || op_type.starts_with("quantized_decomposed::"))
+        let Self::Cpu { op_type, .. } = self else { return false };
+        matches!(Class::of_type(op_type), Class::Quantize | Class::Dequantize)
     }
 }

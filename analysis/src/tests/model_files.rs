@@ -110,7 +110,7 @@ fn a_program_takes_edges_and_origins_from_its_etrecord() {
 #[test]
 fn a_dlc_has_permutations_and_weights() {
     let [graph] = &merged("onnxruntime/cnn_w4", &["model.dlc"])[..] else { panic!("one graph") };
-    assert_eq!(graph.ops[0].permutation, Some(vec![0, 2, 3, 1]));
+    assert_eq!(graph.ops[0].permutation, qnnscope_core::model::Permutation::new([0, 2, 3, 1]).ok());
     assert_eq!(graph.ops.iter().filter(|op| op.is_addition()).count(), 1);
     let weight = &graph.tensors[graph.tensor_id("stem_w_quantized").unwrap()];
     assert_eq!((weight.role, weight.encoding.bits()), (Role::Constant, Some(4)));

@@ -3,11 +3,10 @@
 use qnnscope_core::Result;
 use qnnscope_core::format::model::archive::Archive;
 use qnnscope_core::format::model::dlc::{self, Dlc, Quantization, Scales};
-use qnnscope_core::limits::MAX_RANK;
-use qnnscope_core::model::Affine;
+use qnnscope_core::model::{Affine, Permutation};
 
 use crate::bytes::Bytes;
-use crate::model::graph::{Encoding, Granularity, Graph, Op, Tensor, TensorId};
+use crate::model::graph::{Attributes, Bounds, Encoding, Granularity, Graph, Op, Tensor, TensorId};
 
 pub(super) fn graphs(dlc: &Dlc<'_>, file: &Bytes) -> Result<Vec<Graph>> {
     dlc.graphs().map(|stored| graph(&stored?, file)).collect()
@@ -25,19 +24,7 @@ pub(super) fn converter(archive: &Archive<'_>) -> Option<String> {
 fn graph(stored: &dlc::Graph<'_>, file: &Bytes) -> Result<Graph> {
     let mut graph = Graph::new(stored.name);
     for node in stored.nodes() {
-        let node = node?;
-        let axes = |perm: &[u8]| {
-            perm.as_chunks().0.iter().take(MAX_RANK).map(|&axis| u32::from_le_bytes(axis) as usize).collect()
-        };
-        let op = Op {
-            name: node.name.to_owned(),
-            kind: node.kind.to_owned(),
-            inputs: tensor_ids(&mut graph, node.inputs()?)?,
-            outputs: tensor_ids(&mut graph, node.outputs()?)?,
-            permutation: node.parameter("perm")?.map(axes),
-            operation: node.integer("operation")?,
-            ..Op::default()
-        };
+        let op = op(&mut graph, &node?)?;
         graph.add_op(op);
     }
     for tensor in stored.tensors() {
@@ -48,6 +35,30 @@ fn graph(stored: &dlc::Graph<'_>, file: &Bytes) -> Result<Graph> {
         graph.entry(name).data = Some(file.keep(values));
     }
     Ok(graph)
+}
+
+fn op(graph: &mut Graph, node: &dlc::Node<'_>) -> Result<Op> {
+    Ok(Op {
+        inputs: tensor_ids(graph, node.inputs()?)?,
+        outputs: tensor_ids(graph, node.outputs()?)?,
+        permutation: node.parameter("perm")?.and_then(permutation),
+        ..Op::new(node.name, node.kind, &attributes(node)?)
+    })
+}
+
+fn attributes<'a>(node: &dlc::Node<'a>) -> Result<Attributes<'a>> {
+    let bounds = node.float("min_value")?.zip(node.float("max_value")?);
+    Ok(Attributes {
+        operation: node.integer("operation")?,
+        selected_kind: node.string("pool_type")?.or(node.string("eltwise_type")?).unwrap_or_default(),
+        bounds: bounds.map(|(min, max)| Bounds { min: min as f32, max: max as f32 }),
+        transposed: Some(node.integer("transpose_in1")?.is_some_and(|flag| flag != 0)),
+    })
+}
+
+fn permutation(stored: &[u8]) -> Option<Permutation> {
+    let (axes, _) = stored.as_chunks();
+    Permutation::new(axes.iter().map(|&axis| u32::from_le_bytes(axis) as usize)).ok()
 }
 
 /// An empty name stands for an optional tensor that is left out.

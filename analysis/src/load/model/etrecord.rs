@@ -6,15 +6,15 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use qnnscope_core::format::model::archive::Archive;
 use qnnscope_core::limits::Budget;
-use qnnscope_core::model::{DataType, Role, Shape};
+use qnnscope_core::model::{DataType, Permutation, Role, Shape};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::python_json;
+use super::python_json::{self, Number};
 use crate::error::{Error, InFile, Result};
 use crate::load::Input;
 use crate::model::Model;
-use crate::model::graph::{Graph, Level, Op, Origin, TensorId};
+use crate::model::graph::{Attributes, Bounds, Class, Graph, Level, Op, Origin, TensorId};
 
 #[derive(Deserialize)]
 struct Program {
@@ -60,6 +60,10 @@ struct Argument {
     as_tensor: Option<TensorName>,
     as_tensors: Option<Vec<TensorName>>,
     as_ints: Option<Vec<i64>>,
+    as_int: Option<Number>,
+    as_float: Option<Number>,
+    as_bool: Option<bool>,
+    as_none: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -233,20 +237,49 @@ impl Node {
         // `executorch.exir.dialects.edge.ops.aten.relu.default` is `aten.relu`.
         let qualified = self.target.rsplit_once("ops.").map_or(self.target.as_str(), |(_, rest)| rest);
         let kind = qualified.rsplit_once('.').map_or(qualified, |(kind, _)| kind).to_owned();
-        let dims = self.inputs.iter().find(|input| input.name == "dims").and_then(|input| input.arg.as_ints.as_ref());
-        let axes = |dims: &Vec<i64>| dims.iter().map(|dim| dim.rem_euclid(dims.len() as i64) as usize).collect();
-        let permutation = dims.filter(|_| kind == "aten.permute_copy").map(axes);
+        let permutation = if Class::of_type(&kind) == Class::Transpose { self.permutation() } else { None };
+        let attributes = Attributes {
+            bounds: self.bounds(&kind),
+            transposed: self.argument("transposed").and_then(|argument| argument.as_bool),
+            ..Attributes::default()
+        };
         Op {
-            name,
-            kind,
             inputs,
             outputs,
             permutation,
             origin: self.metadata.origin(),
             instruction: Some(instruction),
             debug_handle: self.metadata.debug_handle.parse().ok(),
-            ..Op::default()
+            ..Op::new(name, kind, &attributes)
         }
+    }
+
+    fn argument(&self, name: &str) -> Option<&Argument> {
+        self.inputs.iter().find(|input| input.name == name).map(|input| &input.arg)
+    }
+
+    /// `None` where a bound is only known at run time.
+    fn bounds(&self, kind: &str) -> Option<Bounds> {
+        let min = self.bound(["min", "min_val"])?;
+        let max = self.bound(["max", "max_val"])?;
+        Some(Attributes::bounds_or_defaults(kind, min, max))
+    }
+
+    /// `Some(None)` for a bound that is left out. clamp and hardtanh have their own names for it.
+    fn bound(&self, names: [&str; 2]) -> Option<Option<f32>> {
+        match names.into_iter().find_map(|name| self.argument(name)) {
+            Some(argument) if argument.as_none.is_none() => {
+                let Number(bound) = argument.as_float.or(argument.as_int)?;
+                Some(Some(bound as f32))
+            }
+            _ => Some(None),
+        }
+    }
+
+    /// torch counts negative axes from the end.
+    fn permutation(&self) -> Option<Permutation> {
+        let dims = self.argument("dims")?.as_ints.as_ref()?;
+        Permutation::new(dims.iter().map(|dim| dim.rem_euclid(dims.len() as i64) as usize)).ok()
     }
 }
 

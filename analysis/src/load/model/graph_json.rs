@@ -1,14 +1,15 @@
 //! The converter's `*_net.json`, and ONNX Runtime's graph dump, which imitates it.
 
 use indexmap::IndexMap;
-use qnnscope_core::model::{Affine, DataType, Role, Shape};
+use qnnscope_core::model::{Affine, DataType, Permutation, Role, Shape};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::python_json::{self, Number};
 use crate::error::{InFile, Result};
 use crate::load::Input;
 use crate::model::Model;
-use crate::model::graph::{Encoding, Granularity, Graph, Op, Tensor};
+use crate::model::graph::{Attributes, Bounds, Encoding, Granularity, Graph, Op, Tensor};
 
 #[derive(Deserialize)]
 struct File {
@@ -69,27 +70,34 @@ struct Node {
     output_names: Vec<String>,
     #[serde(default)]
     tensor_params: Params,
-    #[serde(default)]
-    scalar_params: Selectors,
+    scalar_params: Option<ScalarParams>,
 }
 
-/// Each is a map from the value's type to the value.
+/// Those that decide an operator's class or its weight's order.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Selectors {
-    operation: IndexMap<String, serde_json::Value>,
+struct ScalarParams {
+    operation: Scalar,
     /// Older converters name the operation.
-    eltwise_type: IndexMap<String, serde_json::Value>,
+    eltwise_type: Scalar,
+    pool_type: Scalar,
+    min_value: Scalar,
+    max_value: Scalar,
+    transpose_in1: Scalar,
 }
+
+/// A map from the code of the value's type to the value.
+#[derive(Default, Deserialize)]
+struct Scalar(std::collections::BTreeMap<String, Value>);
 
 #[derive(Default, Deserialize)]
 struct Params {
     #[serde(default)]
-    perm: IndexMap<String, Permutation>,
+    perm: IndexMap<String, Axes>,
 }
 
 #[derive(Deserialize)]
-struct Permutation {
+struct Axes {
     data: Option<Vec<usize>>,
 }
 
@@ -104,8 +112,9 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
         let mut ids = |names: &[String]| names.iter().map(|name| graph.tensor_named(name)).collect();
         let (inputs, outputs) = (ids(&node.input_names), ids(&node.output_names));
         let permutation = node.tensor_params.perm.into_values().next().and_then(|perm| perm.data);
-        let operation = node.scalar_params.operation();
-        graph.add_op(Op { name, kind: node.kind, inputs, outputs, permutation, operation, ..Op::default() });
+        let permutation = permutation.and_then(|axes| Permutation::new(axes).ok());
+        let attributes = node.scalar_params.as_ref().map(ScalarParams::attributes).unwrap_or_default();
+        graph.add_op(Op { inputs, outputs, permutation, ..Op::new(name, node.kind, &attributes) });
     }
     if let Some((tool, _)) = file.converter_command.split_once(';') {
         model.details.push(("converter", tool.to_owned()));
@@ -114,10 +123,37 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     Ok(())
 }
 
-impl Selectors {
-    fn operation(&self) -> Option<u32> {
-        let coded = self.operation.values().find_map(|code| code.as_u64()?.try_into().ok());
-        coded.or(self.eltwise_type.values().any(|name| name == "ElementWiseAdd").then_some(Op::ADD))
+impl ScalarParams {
+    fn attributes(&self) -> Attributes<'_> {
+        let bounds = self.min_value.number().zip(self.max_value.number());
+        Attributes {
+            operation: self.operation.code(),
+            selected_kind: self.pool_type.text().or(self.eltwise_type.text()).unwrap_or_default().as_bytes(),
+            bounds: bounds.map(|(min, max)| Bounds { min: min as f32, max: max as f32 }),
+            transposed: Some(self.transpose_in1.is_set()),
+        }
+    }
+}
+
+impl Scalar {
+    fn value(&self) -> Option<&Value> {
+        self.0.values().next()
+    }
+
+    fn code(&self) -> Option<u32> {
+        self.value()?.as_u64()?.try_into().ok()
+    }
+
+    fn number(&self) -> Option<f64> {
+        Number::from_value(self.value()?)
+    }
+
+    fn text(&self) -> Option<&str> {
+        self.value()?.as_str()
+    }
+
+    fn is_set(&self) -> bool {
+        self.value() == Some(&Value::Bool(true)) || self.code().is_some_and(|flag| flag != 0)
     }
 }
 
@@ -138,9 +174,9 @@ impl TensorEntry {
         })
     }
 
-    fn source_order(&self) -> Option<Vec<usize>> {
+    fn source_order(&self) -> Option<Permutation> {
         if !self.permute_order_to_src.is_empty() {
-            return Some(self.permute_order_to_src.clone());
+            return Permutation::new(self.permute_order_to_src.iter().copied()).ok();
         }
         // Up to SDK 2.31 a layout is spelt with a letter for each axis.
         let spelt = |format: &str| match format {
@@ -150,7 +186,11 @@ impl TensorEntry {
         };
         let (ours, source) = (spelt(&self.axis_format), spelt(&self.src_axis_format));
         let is_layout = |format: &str| format.len() == self.dims.len() && !matches!(format, "" | "ANY");
-        (is_layout(&ours) && is_layout(&source)).then(|| source.chars().map(|axis| ours.find(axis)).collect())?
+        if !is_layout(&ours) || !is_layout(&source) {
+            return None;
+        }
+        let axes: Vec<usize> = source.chars().map(|axis| ours.find(axis)).collect::<Option<_>>()?;
+        Permutation::new(axes).ok()
     }
 }
 

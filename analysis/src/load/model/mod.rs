@@ -17,7 +17,7 @@ mod tflite;
 use std::path::{Path, PathBuf};
 
 use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, MAX_RANK, at_most};
-use qnnscope_core::model::Shape;
+use qnnscope_core::model::{Permutation, Shape};
 
 use super::Input;
 use crate::error::{Error, InFile, Result};
@@ -64,11 +64,7 @@ fn finish(graph: &mut Graph, path: &Path) -> Result<()> {
 
 /// After this, every axis that a graph names exists.
 fn drop_impossible_axes(graph: &mut Graph) {
-    let fits = |order: &mut Vec<usize>, shape: Option<Shape>| {
-        order.len() <= MAX_RANK
-            && shape.is_none_or(|shape| shape.len() == order.len())
-            && (0..order.len()).all(|axis| order.contains(&axis))
-    };
+    let fits = |order: &Permutation, shape: Option<Shape>| shape.is_none_or(|shape| shape.len() == order.rank());
     for op in &mut graph.ops {
         let shape = op.inputs.first().and_then(|&input| graph.tensors[input].shape);
         op.permutation.take_if(|order| !fits(order, shape));

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::load::Input;
-use crate::model::graph::{Graph, Level, Op};
+use crate::model::graph::{Attributes, Graph, Level, Op};
 use crate::model::{Method, Model, Step, Work};
 use crate::text::listed;
 
@@ -103,7 +103,7 @@ impl Subgraph {
                     || mapping.dst_name.strip_prefix(&source.name).is_some_and(|rest| rest.starts_with("_token_"))
             };
             let aliases = mapping.sources(is_node);
-            graph.add_op(Op { name: mapping.dst_name, kind: mapping.dst_qnn_op_type, aliases, ..Op::default() });
+            graph.add_op(Op { aliases, ..Op::new(mapping.dst_name, mapping.dst_qnn_op_type, &Attributes::default()) });
         }
         graph
     }

@@ -3,7 +3,8 @@
 
 use foldhash::HashMap;
 
-use super::{Graph, Op};
+use super::op::Op;
+use super::structure::Graph;
 
 /// Each byte of another character becomes `_`, and a leading digit gets one before it.
 pub fn spelling(name: &str) -> String {

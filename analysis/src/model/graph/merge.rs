@@ -1,10 +1,15 @@
 //! Graphs from several files that describe the same graph become one.
 
-use qnnscope_core::model::Role;
+use qnnscope_core::model::{Permutation, Role};
 
+use super::encoding::Encoding;
+use super::id::TensorId;
+use super::key::differ;
 use super::names::Spelling;
-use super::pairing::{differ, partners};
-use super::{Encoding, Graph, Level, Op, Tensor, TensorId};
+use super::op::Op;
+use super::pairing::partners;
+use super::structure::{Graph, Level};
+use super::tensor::Tensor;
 
 /// Takes each file's graphs. Two graphs of one file never merge.
 pub fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
@@ -79,7 +84,7 @@ impl Graph {
     pub fn twins(&self, other: &Self) -> Vec<Option<TensorId>> {
         let index = self.tensor_index();
         let elements = |tensor: &Tensor| tensor.shape?.elements();
-        let may_be = |id: TensorId, tensor: &Tensor| !differ(&elements(&self.tensors[id]), &elements(tensor));
+        let may_be = |id: TensorId, tensor: &Tensor| !differ(elements(&self.tensors[id]), elements(tensor));
         let namesake = |tensor: &Tensor| self.tensor_id(&tensor.name).filter(|&id| may_be(id, tensor));
         let mut twins: Vec<_> = other.tensors.iter().map(namesake).collect();
         let mut taken = vec![false; self.tensors.len()];
@@ -111,7 +116,7 @@ impl Graph {
             add_aliases(&op.name, &mut op.aliases, &theirs.name, &theirs.aliases);
             op.origin = op.origin.take().or_else(|| theirs.origin.clone());
             op.debug_handle = op.debug_handle.or(theirs.debug_handle);
-            op.permutation = op.permutation.take().or_else(|| theirs.permutation.clone());
+            op.permutation = op.permutation.or(theirs.permutation);
         }
     }
 }
@@ -126,7 +131,7 @@ impl Tensor {
         if level == Level::Source
             && let (Some(ours), Some(source)) = (self.shape, other.shape)
         {
-            self.to_source_order = self.to_source_order.take().or_else(|| order_between(&ours, &source));
+            self.to_source_order = self.to_source_order.or_else(|| Permutation::evident_between(&ours, &source));
         }
         // Overrides, or a quantized copy, say what a float model's tensors will become.
         let is_retyped = level == Level::Overrides || other.encoding != Encoding::None;
@@ -135,7 +140,7 @@ impl Tensor {
         }
         self.data_type = self.data_type.or(other.data_type);
         self.shape = self.shape.or(other.shape);
-        self.to_source_order = self.to_source_order.take().or_else(|| other.to_source_order.clone());
+        self.to_source_order = self.to_source_order.or(other.to_source_order);
         // A source model's weights are in another order, and its codes may be of another type.
         let same_codes = level < Level::Source || (self.data_type == other.data_type && self.shape == other.shape);
         if same_codes {
@@ -151,20 +156,4 @@ impl Tensor {
 fn add_aliases(own: &str, aliases: &mut Vec<String>, name: &String, more: &[String]) {
     let mut seen: foldhash::HashSet<String> = aliases.iter().cloned().chain([own.to_owned()]).collect();
     aliases.extend(std::iter::once(name).chain(more).filter(|&name| seen.insert(name.clone())).cloned());
-}
-
-/// The transpose from `ours` to `source`, where exactly one of "as is" and "channels last" fits.
-fn order_between(ours: &[u32], source: &[u32]) -> Option<Vec<usize>> {
-    let rank = ours.len();
-    if rank < 3 {
-        return None;
-    }
-    let as_is: Vec<usize> = (0..rank).collect();
-    let channels_first: Vec<usize> = [0, rank - 1].into_iter().chain(1..rank - 1).collect();
-    let fits = |order: &[usize]| order.iter().map(|&axis| &ours[axis]).eq(source);
-    match (fits(&as_is), fits(&channels_first)) {
-        (true, false) => Some(as_is),
-        (false, true) => Some(channels_first),
-        _ => None,
-    }
 }

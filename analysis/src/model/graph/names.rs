@@ -7,31 +7,28 @@
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use qnnscope_core::format::results::{Stem, make_distinct, sanitised};
 
 /// The name as QNN's tools spell it in file names.
 pub fn sanitise(name: &str) -> String {
-    name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+    sanitised(name).to_string()
 }
 
-/// Gives each name a file stem of its own, even on a file system that ignores letter case.
+/// Gives each name a file stem of its own. The rule is the core's, which has no heap to remember in.
 #[derive(Debug, Default)]
-pub struct FileNames(HashMap<String, usize>);
+pub struct FileNames {
+    times_asked: HashMap<String, usize>,
+}
 
 impl FileNames {
-    /// Leaves room for a suffix within the 255 bytes that file systems allow.
-    const LONGEST: usize = 220;
-
     pub fn unique(&mut self, name: &str) -> String {
-        let mut stem = sanitise(name);
-        stem.truncate(Self::LONGEST);
-        let mut candidate = stem.clone();
-        while self.0.contains_key(&candidate.to_ascii_lowercase()) {
-            let clashes = self.0.entry(stem.to_ascii_lowercase()).or_default();
-            candidate = format!("{stem}_{clashes}");
-            *clashes += 1;
-        }
-        self.0.insert(candidate.to_ascii_lowercase(), 0);
-        candidate
+        let mut stems = [Stem::new(name)];
+        make_distinct(&mut stems, |key| {
+            let times = self.times_asked.entry(key.to_string()).or_default();
+            *times += 1;
+            *times - 1
+        });
+        stems[0].to_string()
     }
 }
 

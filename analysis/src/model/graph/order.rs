@@ -1,7 +1,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Graph, OpId};
+use super::id::OpId;
+use super::structure::Graph;
 
 impl Graph {
     /// Puts each operator after those that it reads from, and otherwise keeps the file's order.

@@ -3,8 +3,11 @@
 use foldhash::HashMap;
 use qnnscope_core::model::{Role, Shape};
 
+use super::id::TensorId;
+use super::key::differ;
 use super::names::{Index, Spelling, sanitise, undecorated};
-use super::{Graph, Level, Tensor, TensorId};
+use super::structure::{Graph, Level};
+use super::tensor::Tensor;
 
 /// A name that more graphs than this share says nothing about which of them is meant.
 const MOST_SHARERS: usize = 64;
@@ -67,13 +70,9 @@ fn marks(graph: &Graph) -> impl Iterator<Item = (String, Mark)> {
     tensors.chain(ops).chain(place).chain(name).collect::<HashMap<_, _>>().into_iter()
 }
 
-pub(super) fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
-    a.is_some() && b.is_some() && a != b
-}
-
 fn may_join(known: &Graph, index: &Index<TensorId>, new: &Graph) -> bool {
     let twin = |tensor: &Tensor| index.at(Spelling::Sanitised, &tensor.name).first().map(|&id| &known.tensors[id]);
-    let is_shared = |tensor: &Tensor| twin(tensor).is_some_and(|twin| !differ(&twin.shape, &tensor.shape));
+    let is_shared = |tensor: &Tensor| twin(tensor).is_some_and(|twin| !differ(twin.shape, tensor.shape));
     // Neighbouring partitions share one side, and a model's variants differ in shape.
     let shares = |role| {
         let mut ports = new.tensors.iter().filter(|tensor| tensor.role == role).peekable();
@@ -84,8 +83,5 @@ fn may_join(known: &Graph, index: &Index<TensorId>, new: &Graph) -> bool {
         Level::Converted => shares(Role::Input) && shares(Role::Output),
         level => level != Level::Cpu,
     };
-    !differ(&known.method, &new.method)
-        && !differ(&known.partition, &new.partition)
-        && known.level != Level::Cpu
-        && agrees()
+    known.key().may_be(new.key()) && known.level != Level::Cpu && agrees()
 }

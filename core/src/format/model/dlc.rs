@@ -41,6 +41,8 @@ schema! {
     }
     scalar {
         INTEGER = 1: "u64, of which the low half is read",
+        FLOAT = 2: "f64",
+        STRING = 3: "string",
     }
     tensor {
         NAME = 1: "string",
@@ -360,9 +362,25 @@ impl<'a> Node<'a> {
 
     /// The value of a parameter that is a small integer, such as the `operation` of an `Eltwise_Binary`.
     pub fn integer(&self, name: &str) -> Result<Option<u32>> {
-        let Some(attribute) = self.attribute(name)? else { return Ok(None) };
-        let Some(value) = attribute.table(attribute::SCALAR)? else { return Ok(None) };
+        let Some(value) = self.scalar(name)? else { return Ok(None) };
         value.scalar(scalar::INTEGER).map(Some)
+    }
+
+    /// The value of a parameter that is a real number, such as the `min_value` of a `Neuron`.
+    pub fn float(&self, name: &str) -> Result<Option<f64>> {
+        let Some(value) = self.scalar(name)? else { return Ok(None) };
+        Ok(Some(f64::from_bits(value.scalar(scalar::FLOAT)?)))
+    }
+
+    /// The value of a parameter that is a string, such as the `pool_type` of a `Pool`.
+    pub fn string(&self, name: &str) -> Result<Option<&'a [u8]>> {
+        let Some(value) = self.scalar(name)? else { return Ok(None) };
+        value.bytes(scalar::STRING).map(Some)
+    }
+
+    fn scalar(&self, name: &str) -> Result<Option<Table<'a>>> {
+        let Some(attribute) = self.attribute(name)? else { return Ok(None) };
+        attribute.table(attribute::SCALAR)
     }
 
     /// The stored values of a parameter that is a tensor, such as a Transpose's `perm`.

@@ -31,6 +31,7 @@ schema! {
     }
     attribute {
         NAME = 1: "string",
+        FLOAT = 2: "float",
         INT = 3: "int64",
         STRING = 4: "bytes",
         TENSOR = 5: "Tensor",
@@ -234,6 +235,11 @@ impl<'a> Attribute<'a> {
     /// Its value, where that is an integer.
     pub fn int(&self) -> Result<Option<i64>> {
         Ok(self.0.number(attribute::INT)?.map(u64::cast_signed))
+    }
+
+    /// Its value, where that is a real number.
+    pub fn float(&self) -> Result<Option<f32>> {
+        Ok(self.0.number(attribute::FLOAT)?.map(|bits| f32::from_bits(bits as u32)))
     }
 
     /// Its value, where that is a list of integers.

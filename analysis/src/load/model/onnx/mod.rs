@@ -2,19 +2,18 @@
 
 mod constants;
 mod folder;
+mod operator;
 mod qdq;
 mod wrapper;
 
-use qnnscope_core::format::model::onnx::{self, Node, Onnx, ValueInfo};
-use qnnscope_core::limits::{MAX_OPERATORS, MAX_RANK, at_most};
+use qnnscope_core::format::model::onnx::{self, Onnx, ValueInfo};
 use qnnscope_core::model::{Role, Shape};
 
 use self::constants::Constants;
 pub(crate) use self::folder::Folder;
-use super::dlc::tensor_ids;
 use crate::error::{InFile, Result};
 use crate::load::Input;
-use crate::model::graph::{Graph, Level, Op};
+use crate::model::graph::{Graph, Level};
 use crate::model::{Dim, Method, Model, Port};
 
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
@@ -50,7 +49,7 @@ pub fn as_written(input: &Input) -> Result<Graph> {
     }
     for node in file.nodes() {
         let node = node.in_file(path)?;
-        let op = op(&mut graph, &node).in_file(path)?;
+        let op = operator::read(&mut graph, &node, &mut constants)?;
         match (node.op_type, node.attribute("value").and_then(|value| value.constant()).in_file(path)?) {
             ("Constant", Some(constant)) => {
                 constants.add(&mut graph, node.outputs().next().unwrap_or(Ok("")).in_file(path)?, &constant)?
@@ -88,19 +87,4 @@ fn port(value: &ValueInfo<'_>) -> qnnscope_core::Result<Port> {
     };
     let dims = value.dims().into_iter().flatten().map(|read| read.map(dim)).collect::<qnnscope_core::Result<_>>()?;
     Ok(Port { name: value.name.to_owned(), data_type: value.data_type, dims, value: None })
-}
-
-fn op(graph: &mut Graph, node: &Node<'_>) -> qnnscope_core::Result<Op> {
-    at_most(graph.ops.len(), MAX_OPERATORS, "the number of operators")?;
-    let axes = node.attribute("perm")?.ints().take(MAX_RANK).map(|axis| Ok(axis? as usize));
-    let permutation: Vec<usize> = axes.collect::<qnnscope_core::Result<_>>()?;
-    Ok(Op {
-        name: if node.name.is_empty() { node.outputs().next().unwrap_or(Ok(node.op_type))? } else { node.name }
-            .to_owned(),
-        kind: node.op_type.to_owned(),
-        inputs: tensor_ids(graph, node.inputs())?,
-        outputs: tensor_ids(graph, node.outputs())?,
-        permutation: Some(permutation).filter(|axes| !axes.is_empty()),
-        ..Op::default()
-    })
 }

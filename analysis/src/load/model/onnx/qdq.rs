@@ -6,7 +6,7 @@ use qnnscope_core::model::{DataType, Role};
 use super::constants::Constants;
 use crate::error::{Error, InFile, Result};
 use crate::load::model::scales;
-use crate::model::graph::{Encoding, Granularity, Graph, Op, Tensor, TensorId};
+use crate::model::graph::{Class, Encoding, Granularity, Graph, Op, Tensor, TensorId};
 
 const QUANTIZE: &str = "QuantizeLinear";
 const DEQUANTIZE: &str = "DequantizeLinear";
@@ -86,7 +86,10 @@ pub(super) fn folded(mut written: Graph) -> Graph {
                 continue;
             }
             op.inputs.truncate(1);
-            op.kind = if is_requantized { "Convert".into() } else { op.kind };
+            if is_requantized {
+                op.kind = "Convert".into();
+                op.class = Class::Convert;
+            }
         }
         kept.push(op);
     }

@@ -104,7 +104,7 @@ struct Op<'a> {
     inputs: Vec<&'a str>,
     outputs: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    perm: Option<&'a [usize]>,
+    perm: Option<Vec<usize>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     aliases: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -245,7 +245,7 @@ impl<'a> Graph<'a> {
             kind: &op.kind,
             inputs: names(&op.inputs),
             outputs: names(&op.outputs),
-            perm: op.permutation.as_deref(),
+            perm: op.permutation.map(|permutation| permutation.axes().collect()),
             aliases: &op.aliases,
             origin: op.origin.as_ref(),
         };
