@@ -8,6 +8,11 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use crate::model::Kind;
 
+/// How far from either end of a ZIP its members' names are looked for.
+const ZIP_END_BYTES: usize = 64 << 10;
+/// How much of a file must be text for it to count as text. A profile's header lies well within this.
+const TEXT_HEAD_BYTES: usize = 16 << 10;
+
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
@@ -17,32 +22,34 @@ pub(super) fn identify(bytes: &[u8]) -> Kind {
 }
 
 fn by_signature(bytes: &[u8]) -> Option<Kind> {
-    const SIGNATURES: &[(usize, &[u8], Kind)] = &[
-        (0, b"\x89QSC", Kind::Capture),
-        (0, b"\x93NUMPY", Kind::Npy),
-        (0, b"\x7fELF", Kind::SharedLibrary),
-        (0, b"MZ\x90\0", Kind::SharedLibrary),
-        (0, b"MZx\0", Kind::SharedLibrary),
-        (4, b"ET12", Kind::Pte),
-        (4, b"TFL3", Kind::Tflite),
-        (4, b"ED00", Kind::EtDump),
-        (8, b"ED00", Kind::EtDump),
-    ];
     if ContextBinary::recognises(bytes) {
         return Some(Kind::ContextBinary);
     }
     if bytes.starts_with(b"PK\x03\x04") {
         return Some(zip_kind(bytes));
     }
-    SIGNATURES
-        .iter()
-        .find(|(at, magic, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
-        .map(|row| row.2)
+    let has = |at: usize, magic: &[u8]| bytes.get(at..).is_some_and(|rest| rest.starts_with(magic));
+    // A FlatBuffer's identifier is at byte 4, or at byte 8 behind a length.
+    if has(0, b"\x89QSC") {
+        Some(Kind::Capture)
+    } else if has(0, b"\x93NUMPY") {
+        Some(Kind::Npy)
+    } else if has(0, b"\x7fELF") || has(0, b"MZ\x90\0") || has(0, b"MZx\0") {
+        Some(Kind::SharedLibrary)
+    } else if has(4, b"ET12") {
+        Some(Kind::Pte)
+    } else if has(4, b"TFL3") {
+        Some(Kind::Tflite)
+    } else if has(4, b"ED00") || has(8, b"ED00") {
+        Some(Kind::EtDump)
+    } else {
+        None
+    }
 }
 
 /// Member names stand at both ends of a ZIP, so one that is cut off is still recognised.
 fn zip_kind(bytes: &[u8]) -> Kind {
-    let reach = bytes.len().min(64 << 10);
+    let reach = bytes.len().min(ZIP_END_BYTES);
     let ends = [&bytes[..reach], &bytes[bytes.len() - reach..]];
     let names = |name: &str| ends.iter().any(|end| memchr::memmem::find(end, name.as_bytes()).is_some());
     if names("ETRECORD_V0") {
@@ -55,7 +62,7 @@ fn zip_kind(bytes: &[u8]) -> Kind {
 }
 
 fn by_text(bytes: &[u8]) -> Option<Kind> {
-    let head = decode(&bytes[..bytes.len().min(16 << 10)]);
+    let head = decode(&bytes[..bytes.len().min(TEXT_HEAD_BYTES)]);
     let is_binary = |c: char| c < ' ' && !matches!(c, '\t' | '\n' | '\r' | '\x1b' | '\x0c' | '\x08' | '\x07');
     if head.contains(is_binary) {
         return None;
@@ -79,10 +86,12 @@ fn by_structure(bytes: &[u8]) -> Option<Kind> {
     if matches!(bytes, [0x08, 1..=31, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42, ..]) {
         return Some(Kind::Onnx);
     }
-    // A profiling log's first chunk has a length, a small root offset, and a tick of one microsecond.
+    // A profiling log's first chunk opens with its length, and then the small offset of a FlatBuffer's root.
     let word = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u32::from_le_bytes);
-    let (length, root) = (word(0)?, word(4)?);
-    ((8..=64).contains(&root) && root.is_multiple_of(4) && length > root).then_some(Kind::ProfileLog)
+    let length = word(0)?;
+    let root = word(4)?;
+    let is_root = (8..=64).contains(&root) && root.is_multiple_of(4);
+    if is_root && length > root { Some(Kind::ProfileLog) } else { None }
 }
 
 /// Reads top-level keys only as far as the first that settles the kind.

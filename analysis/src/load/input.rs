@@ -78,18 +78,22 @@ pub fn files_below(
     depth: usize,
     skip: &dyn Fn(&Path) -> bool,
 ) -> Result<Vec<PathBuf>> {
-    let (mut files, mut level, mut seen) = (Vec::new(), vec![folder.to_owned()], foldhash::HashSet::default());
+    let mut files = Vec::new();
+    let mut level = vec![folder.to_owned()];
     // Links can lead to one folder by countless paths. It is listed once, under the shortest.
+    let mut seen = foldhash::HashSet::default();
     let top = workspace.real_path(folder).unwrap_or_default();
-    let mut is_new =
-        |path: &Path| workspace.real_path(path).is_ok_and(|real| !top.starts_with(&real) && seen.insert(real));
     for depth_left in (0..=depth).rev() {
         for folder in std::mem::take(&mut level) {
             for path in visible_entries(workspace, &folder)? {
                 if workspace.is_file(&path) {
                     files.push(path);
-                } else if depth_left > 0 && workspace.is_folder(&path) && !skip(&path) && is_new(&path) {
-                    level.push(path);
+                } else if depth_left > 0 && workspace.is_folder(&path) && !skip(&path) {
+                    let Ok(real) = workspace.real_path(&path) else { continue };
+                    let leads_back_up = top.starts_with(&real);
+                    if !leads_back_up && seen.insert(real) {
+                        level.push(path);
+                    }
                 }
             }
         }

@@ -20,7 +20,13 @@ pub struct InputList {
 
 struct Line {
     number: usize,
-    entries: Vec<(Option<String>, PathBuf)>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    /// The input that it is for, where the line says.
+    name: Option<String>,
+    path: PathBuf,
 }
 
 impl InputList {
@@ -44,24 +50,27 @@ impl InputList {
     pub fn ordered(&self, inputs: &[impl AsRef<str>]) -> Result<Vec<Vec<PathBuf>>> {
         let names = || inputs.iter().map(AsRef::as_ref);
         let index = Index::new(names().zip(0..));
-        let ordered = |line: &Line| {
-            line.ordered(&index, inputs.len()).map_err(|what| {
+        let mut samples = Vec::new();
+        for line in &self.lines {
+            let files = line.ordered(&index, inputs.len()).map_err(|what| {
                 Error::file(&self.path, format_args!("line {}: {what}", line.number)).next(format_args!(
                     "The graph takes {}: give the paths in that order, or each as name:=path.",
                     listed(names(), 12)
                 ))
-            })
-        };
-        self.lines.iter().map(ordered).collect()
+            })?;
+            samples.push(files);
+        }
+        Ok(samples)
     }
 }
 
 impl Line {
     fn read(workspace: &Workspace, line: input_list::Line<'_>, list: &Path) -> Result<Self> {
         if let Some(path) = find(workspace, line.text(), list) {
-            return Ok(Self { number: line.number, entries: vec![(None, path)] });
+            return Ok(Self { number: line.number, entries: vec![Entry { name: None, path }] });
         }
-        let entries = line.entries().map(|entry| {
+        let mut entries = Vec::new();
+        for entry in line.entries() {
             let entry = entry.in_file(list)?;
             let path = find(workspace, entry.path, list).ok_or_else(|| {
                 Error::file(list, format_args!("line {}: there is no file {}", line.number, entry.path)).next(
@@ -69,9 +78,9 @@ impl Line {
                      and quotes around a path that has spaces.",
                 )
             })?;
-            Ok((entry.name.map(Into::into), path))
-        });
-        Ok(Self { number: line.number, entries: entries.collect::<Result<_>>()? })
+            entries.push(Entry { name: entry.name.map(Into::into), path });
+        }
+        Ok(Self { number: line.number, entries })
     }
 
     fn ordered(&self, index: &Index<usize>, count: usize) -> std::result::Result<Vec<PathBuf>, String> {
@@ -79,9 +88,12 @@ impl Line {
             return Err(format!("it has {}, for {}", counted(self.entries.len(), "file"), counted(count, "input")));
         }
         let mut ordered = vec![None; count];
-        for (place, (name, path)) in self.entries.iter().enumerate() {
+        for (place, Entry { name, path }) in self.entries.iter().enumerate() {
             let name = name.as_deref();
-            let input = name.map_or(Ok(place), |name| index.find(name).ok_or(format!("no input is called {name}")))?;
+            let input = match name {
+                Some(name) => index.find(name).ok_or_else(|| format!("no input is called {name}"))?,
+                None => place,
+            };
             if ordered[input].replace(path.clone()).is_some() {
                 return Err(format!("it gives {} twice", name.unwrap_or_default()));
             }

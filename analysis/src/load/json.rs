@@ -17,19 +17,25 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
 /// A graph's operators are counted on the way, as a million of them take over 1 GiB to parse.
 /// Every format that has edges lists them under `nodes`.
 pub(super) fn check_limits(text: &str) -> qnnscope_core::Result<()> {
-    let (mut depth, mut rest, mut follows_nodes) = (0usize, text.as_bytes(), false);
+    let mut rest = text.as_bytes();
+    let mut depth = 0usize;
+    let mut follows_nodes = false;
     // For each open list or object, its entries so far if they are operators.
     let mut operators = [None; MAX_NESTING + 1];
     while let [byte, after @ ..] = rest {
         rest = after;
         match byte {
-            b'"' => (follows_nodes, rest) = (rest.starts_with(b"nodes\""), after_string(rest)),
+            b'"' => {
+                follows_nodes = rest.starts_with(b"nodes\"");
+                rest = after_string(rest);
+            }
             b'[' | b'{' => {
                 if let Some(count) = &mut operators[depth] {
                     *count = at_most(*count + 1, MAX_OPERATORS, "the number of operators")?;
                 }
                 depth = at_most(depth + 1, MAX_NESTING, "the nesting of the JSON")?;
-                operators[depth] = std::mem::take(&mut follows_nodes).then_some(0);
+                operators[depth] = if follows_nodes { Some(0) } else { None };
+                follows_nodes = false;
             }
             b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}

@@ -78,10 +78,14 @@ impl HtpConfig {
 
     /// The keys that qnnscope does nothing with.
     pub fn unused_keys(&self) -> impl Iterator<Item = &String> {
-        let devices =
-            self.devices.iter().flat_map(|device| device.cores.iter().map(|core| &core.others).chain([&device.others]));
-        let all = self.graphs.iter().map(|graph| &graph.others).chain(devices).chain([&self.others]);
-        all.flat_map(Others::keys).filter(|key| !["core_id", "device_id"].contains(&key.as_str()))
+        let mut blocks: Vec<&Others> = self.graphs.iter().map(|graph| &graph.others).collect();
+        for device in &self.devices {
+            blocks.extend(device.cores.iter().map(|core| &core.others));
+            blocks.push(&device.others);
+        }
+        blocks.push(&self.others);
+        // These two only say which block it is.
+        blocks.into_iter().flat_map(Others::keys).filter(|key| !matches!(key.as_str(), "core_id" | "device_id"))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tests that cross the library's layers, on the project's small files.
 
+mod classes;
 mod cut_files;
 mod model_files;
 

@@ -59,9 +59,10 @@ fn damage_is_an_error_or_a_model_that_every_analysis_takes() {
         let mut refused = 0;
         for _ in 0..120 {
             let mut damaged = whole.clone();
-            (0..3).for_each(|_| {
-                damaged[places[random.usize(..places.len())]] = random.choice([0, 1, 4, 0x7F, 0x80, 0xFF]).unwrap()
-            });
+            for _ in 0..3 {
+                let byte = random.choice([0, 1, 4, 0x7F, 0x80, 0xFF]).unwrap();
+                damaged[places[random.usize(..places.len())]] = byte;
+            }
             let Ok(model) = from_bytes(file, Bytes::new(damaged)) else {
                 refused += 1;
                 continue;

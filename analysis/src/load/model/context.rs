@@ -26,6 +26,10 @@ impl Context {
             graphs: binary.graphs().map(ContextGraph::new).collect(),
         })
     }
+
+    pub(super) fn to_graphs(&self) -> Vec<Graph> {
+        self.graphs.iter().map(ContextGraph::to_graph).collect()
+    }
 }
 
 impl ContextGraph {
@@ -38,16 +42,18 @@ impl ContextGraph {
         }
     }
 
-    pub(super) fn to_graph(&self) -> Graph {
+    fn to_graph(&self) -> Graph {
         let mut graph = Graph::new(&self.name);
         graph.level = Level::Compiled;
-        self.inputs.iter().chain(&self.outputs).for_each(|tensor| *graph.entry(&tensor.name) = tensor.clone());
+        for tensor in self.inputs.iter().chain(&self.outputs) {
+            *graph.entry(&tensor.name) = tensor.clone();
+        }
         graph
     }
 }
 
 fn tensor(info: TensorInfo<'_>) -> Tensor {
-    let dynamic_axes = (0..info.shape.len()).filter(|axis| info.dynamic_dims >> axis & 1 == 1).collect();
+    let dynamic_axes = (0..info.shape.len()).filter(|axis| (info.dynamic_dims >> axis) & 1 == 1).collect();
     Tensor { dynamic_axes, ..port(info.name, info.role, info.data_type, info.shape, info.encoding) }
 }
 

@@ -117,41 +117,56 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
         graphs: graphs.collect::<qnnscope_core::Result<_>>().in_file(&input.path)?,
         ..Context::default()
     };
-    model.graphs = context.graphs.iter().map(ContextGraph::to_graph).collect();
+    model.graphs = context.to_graphs();
     model.contexts.push(context);
     Ok(())
 }
 
 impl GraphInfo {
     fn into_graph(self) -> qnnscope_core::Result<ContextGraph> {
-        let tensors = |tensors: Vec<Versioned<TensorInfo>>, role| {
-            tensors.into_iter().map(|tensor| tensor.info.into_tensor(role)).collect::<qnnscope_core::Result<_>>()
-        };
-        let stated = self.graph_blob_info.and_then(|blobs| match blobs {
-            OneOrMore::One(blob) => blob.info,
-            OneOrMore::More(blobs) => blobs.into_iter().next()?.info,
-        });
+        let build = self.graph_blob_info.and_then(|blobs| blobs.first()?.info);
         Ok(ContextGraph {
             name: self.graph_name,
             inputs: tensors(self.graph_inputs, Role::Input)?,
             outputs: tensors(self.graph_outputs, Role::Output)?,
-            build: stated.map(|stated| {
-                let mut build = GraphBuild::default();
-                (build.spill_fill_bytes, build.opt_level) = (stated.spill_fill_buffer_size, stated.optimization_level);
-                build.vtcm_bytes = stated.vtcm_size.saturating_mul(1 << 20);
-                build.memory = self.graph_blob_info_v2.map(Memory::by_purpose);
-                build
-            }),
+            build: build.map(|build| build.with_memory(self.graph_blob_info_v2)),
         })
+    }
+}
+
+fn tensors(listed: Vec<Versioned<TensorInfo>>, role: Role) -> qnnscope_core::Result<Vec<Tensor>> {
+    listed.into_iter().map(|tensor| tensor.info.into_tensor(role)).collect()
+}
+
+impl<T> OneOrMore<T> {
+    fn first(self) -> Option<T> {
+        match self {
+            Self::One(one) => Some(one),
+            Self::More(all) => all.into_iter().next(),
+        }
+    }
+}
+
+impl Build {
+    fn with_memory(self, memory: Option<Memory>) -> GraphBuild {
+        const MIB: u32 = 1 << 20;
+        let mut build = GraphBuild::default();
+        build.spill_fill_bytes = self.spill_fill_buffer_size;
+        build.opt_level = self.optimization_level;
+        build.vtcm_bytes = self.vtcm_size.saturating_mul(MIB);
+        build.memory = memory.map(Memory::by_purpose);
+        build
     }
 }
 
 impl Memory {
     fn by_purpose(self) -> GraphMemory {
         let mut memory = GraphMemory::default();
-        (memory.io_tensors, memory.op_data, memory.constants) =
-            (self.io_tensor_size, self.op_data_size, self.const_size);
-        (memory.ddr_tensors, memory.shared_weights) = (self.ddr_tensor_size, self.shared_weights_size);
+        memory.io_tensors = self.io_tensor_size;
+        memory.op_data = self.op_data_size;
+        memory.constants = self.const_size;
+        memory.ddr_tensors = self.ddr_tensor_size;
+        memory.shared_weights = self.shared_weights_size;
         memory
     }
 }

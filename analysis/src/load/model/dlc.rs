@@ -28,7 +28,8 @@ fn graph(stored: &dlc::Graph<'_>, file: &Bytes) -> Result<Graph> {
         graph.add_op(op);
     }
     for tensor in stored.tensors() {
-        describe(graph.entry(tensor?.name), &tensor?)?;
+        let tensor = tensor?;
+        describe(graph.entry(tensor.name), &tensor)?;
     }
     for constant in stored.constants() {
         let (name, values) = constant?;
@@ -66,19 +67,31 @@ pub(super) fn tensor_ids<'a>(graph: &mut Graph, names: impl Iterator<Item = Resu
     names.filter(|name| *name != Ok("")).map(|name| Ok(graph.tensor_named(name?))).collect()
 }
 
+fn affines(channels: Scales<'_>) -> Result<Vec<Affine>> {
+    channels.map(|scale| Ok(scale?.affine)).collect()
+}
+
+/// Every channel has the same width; 0 where it is not stated.
+fn stated_bits(mut channels: Scales<'_>) -> Result<u32> {
+    match channels.next() {
+        Some(first) => Ok(first?.bits),
+        None => Ok(0),
+    }
+}
+
 fn describe(tensor: &mut Tensor, stored: &dlc::Tensor<'_>) -> Result<()> {
     let or_type = |bits: u32| if bits == 0 { stored.data_type.bits() } else { bits };
-    let bits = |mut channels: Scales<'_>| {
-        channels.next().transpose().map(|first| or_type(first.map_or(0, |first| first.bits)))
-    };
-    let affines = |channels: Scales<'_>| channels.map(|scale| Ok(scale?.affine)).collect::<Result<Vec<Affine>>>();
-    (tensor.role, tensor.data_type, tensor.shape) = (stored.role, Some(stored.data_type), Some(stored.shape));
+    tensor.role = stored.role;
+    tensor.data_type = Some(stored.data_type);
+    tensor.shape = Some(stored.shape);
     tensor.encoding = match stored.quantization {
         Quantization::None => Encoding::None,
         Quantization::PerTensor(scale) => Encoding::PerTensor { affine: scale.affine, bits: or_type(scale.bits) },
-        Quantization::PerChannel { axis, channels } => {
-            Encoding::PerChannel { axis: Some(axis as usize), channels: affines(channels)?, bits: bits(channels)? }
-        }
+        Quantization::PerChannel { axis, channels } => Encoding::PerChannel {
+            axis: Some(axis as usize),
+            channels: affines(channels)?,
+            bits: or_type(stated_bits(channels)?),
+        },
         Quantization::Lpbq { axis, channels, multipliers, bits } => Encoding::Lpbq {
             axis: Some(axis as usize),
             channels: affines(channels)?,

@@ -1,5 +1,7 @@
 //! The converter's `*_net.json`, and ONNX Runtime's graph dump, which imitates it.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use qnnscope_core::model::{Affine, DataType, Permutation, Role, Shape};
 use serde::Deserialize;
@@ -10,6 +12,14 @@ use crate::error::{InFile, Result};
 use crate::load::Input;
 use crate::model::Model;
 use crate::model::graph::{Attributes, Bounds, Encoding, Granularity, Graph, Op, Tensor};
+
+// QNN's codes for the kinds of encoding.
+const PER_TENSOR: u32 = 0;
+const PER_AXIS: u32 = 1;
+const PER_TENSOR_WITH_BITS: u32 = 2;
+const PER_AXIS_WITH_BITS: u32 = 3;
+const PER_BLOCK: u32 = 4;
+const BLOCKWISE_EXPANSION: u32 = 5;
 
 #[derive(Deserialize)]
 struct File {
@@ -70,6 +80,7 @@ struct Node {
     output_names: Vec<String>,
     #[serde(default)]
     tensor_params: Params,
+    /// Where this is missing, a parameter that is not listed need not have its default.
     scalar_params: Option<ScalarParams>,
 }
 
@@ -88,7 +99,7 @@ struct ScalarParams {
 
 /// A map from the code of the value's type to the value.
 #[derive(Default, Deserialize)]
-struct Scalar(std::collections::BTreeMap<String, Value>);
+struct Scalar(BTreeMap<String, Value>);
 
 #[derive(Default, Deserialize)]
 struct Params {
@@ -109,18 +120,27 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
         *graph.entry(&name) = entry.into_tensor(&name).in_file(&input.path)?;
     }
     for (name, node) in file.graph.nodes {
-        let mut ids = |names: &[String]| names.iter().map(|name| graph.tensor_named(name)).collect();
-        let (inputs, outputs) = (ids(&node.input_names), ids(&node.output_names));
-        let permutation = node.tensor_params.perm.into_values().next().and_then(|perm| perm.data);
-        let permutation = permutation.and_then(|axes| Permutation::new(axes).ok());
-        let attributes = node.scalar_params.as_ref().map(ScalarParams::attributes).unwrap_or_default();
-        graph.add_op(Op { inputs, outputs, permutation, ..Op::new(name, node.kind, &attributes) });
+        let op = node.into_op(name, &mut graph);
+        graph.add_op(op);
     }
     if let Some((tool, _)) = file.converter_command.split_once(';') {
         model.details.push(("converter", tool.to_owned()));
     }
     model.graphs.push(graph);
     Ok(())
+}
+
+impl Node {
+    fn into_op(self, name: String, graph: &mut Graph) -> Op {
+        let attributes = self.scalar_params.as_ref().map(ScalarParams::attributes).unwrap_or_default();
+        let axes = self.tensor_params.perm.into_values().next().and_then(|perm| perm.data);
+        Op {
+            inputs: self.input_names.iter().map(|name| graph.tensor_named(name)).collect(),
+            outputs: self.output_names.iter().map(|name| graph.tensor_named(name)).collect(),
+            permutation: axes.and_then(|axes| Permutation::new(axes).ok()),
+            ..Op::new(name, self.kind, &attributes)
+        }
+    }
 }
 
 impl ScalarParams {
@@ -184,7 +204,8 @@ impl TensorEntry {
             "NCS" => "NCHW".to_owned(),
             other => other.to_owned(),
         };
-        let (ours, source) = (spelt(&self.axis_format), spelt(&self.src_axis_format));
+        let ours = spelt(&self.axis_format);
+        let source = spelt(&self.src_axis_format);
         let is_layout = |format: &str| format.len() == self.dims.len() && !matches!(format, "" | "ANY");
         if !is_layout(&ours) || !is_layout(&source) {
             return None;
@@ -200,14 +221,16 @@ impl QuantParams {
             entry.and_then(|entry| entry.bitwidth).filter(|&bits| bits > 0).unwrap_or(data_type.bits())
         };
         match (self.encoding, self.scale_offset, self.axis_scale_offset) {
-            (0 | 2, Some(entry), _) => Encoding::PerTensor { affine: entry.affine(), bits: bits(Some(&entry)) },
-            (1 | 3, _, Some(per_axis)) => Encoding::PerChannel {
+            (PER_TENSOR | PER_TENSOR_WITH_BITS, Some(entry), _) => {
+                Encoding::PerTensor { affine: entry.affine(), bits: bits(Some(&entry)) }
+            }
+            (PER_AXIS | PER_AXIS_WITH_BITS, _, Some(per_axis)) => Encoding::PerChannel {
                 axis: Some(per_axis.axis),
                 channels: per_axis.scale_offsets.iter().map(ScaleOffset::affine).collect(),
                 bits: bits(per_axis.scale_offsets.first()),
             },
-            (1 | 3, ..) => Encoding::Unknown(Granularity::Channel),
-            (4 | 5, ..) => Encoding::Unknown(Granularity::Block),
+            (PER_AXIS | PER_AXIS_WITH_BITS, ..) => Encoding::Unknown(Granularity::Channel),
+            (PER_BLOCK | BLOCKWISE_EXPANSION, ..) => Encoding::Unknown(Granularity::Block),
             _ => Encoding::Unknown(Granularity::Tensor),
         }
     }

@@ -67,7 +67,9 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     let trace: Trace = input.json()?;
     let targets = trace.soc_traces.iter().map(|soc| &soc.compilation_target).chain(&trace.compilation_target);
     let targets = listed(targets.map(|target| target.htp_arch.to_lowercase()).filter(|arch| !arch.is_empty()), 8);
-    model.details.extend((!targets.is_empty()).then_some(("compiled for", targets)));
+    if !targets.is_empty() {
+        model.details.push(("compiled for", targets));
+    }
     model.graphs = trace.subgraph_traces.into_iter().map(Subgraph::into_graph).collect();
     let partitions = (0..).zip(&model.graphs).map(|(index, graph)| Step {
         index,
@@ -93,8 +95,10 @@ impl Subgraph {
             // The sources are a whole group of nodes with their inputs. Its last tensor is this one only
             // if this one is named after a node of the group, and is not a copy made for it.
             let is_result = mapping.sources.iter().any(|source| source.kind == "OP" && source.name == mapping.dst_name);
-            let result = mapping.sources(|source| source.kind == "TENSOR").pop().filter(|_| is_result);
-            graph.entry(&mapping.dst_name).aliases = result.into_iter().collect();
+            let tensor = graph.entry(&mapping.dst_name);
+            if is_result && let Some(result) = mapping.sources(|source| source.kind == "TENSOR").pop() {
+                tensor.aliases = vec![result];
+            }
         }
         for mapping in self.op_mappings {
             // A node that the layout pass renamed has its first name listed as a tensor's.

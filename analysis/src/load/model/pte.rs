@@ -50,26 +50,33 @@ pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
 }
 
 fn placed(mut graph: Graph, method: &str, instruction: u32) -> Graph {
-    (graph.method, graph.partition) = (Some(method.to_owned()), Some(instruction));
+    graph.method = Some(method.to_owned());
+    graph.partition = Some(instruction);
     // Real outputs have this prefix. The others are there because the export dumps every layer.
     let is_real = |name: &str| name.starts_with("output_");
     if graph.level == Level::Compiled && graph.tensors.iter().any(|tensor| is_real(&tensor.name)) {
-        let dumped = graph.tensors.iter_mut().filter(|tensor| tensor.role == Role::Output && !is_real(&tensor.name));
-        dumped.for_each(|tensor| tensor.role = Role::Intermediate);
+        for tensor in &mut graph.tensors {
+            if tensor.role == Role::Output && !is_real(&tensor.name) {
+                tensor.role = Role::Intermediate;
+            }
+        }
     }
     graph
 }
 
 fn ports(side: &str, values: impl Iterator<Item = Result<Value>>) -> Result<Vec<Port>> {
-    let port = |name, value| match value {
+    values.enumerate().map(|(index, value)| Ok(port(format!("{side}_{index}"), value?))).collect()
+}
+
+fn port(name: String, value: Value) -> Port {
+    match value {
         Value::Tensor { data_type, shape, is_dynamic } => {
             let dim = |&size: &u32| if is_dynamic { Dim::Symbolic(format!("≤{size}")) } else { Dim::Fixed(size) };
             Port { name, data_type, dims: shape.iter().map(dim).collect(), value: None }
         }
         Value::Int(value) => Port { name, value: Some(value), ..Port::default() },
         _ => Port { name, ..Port::default() },
-    };
-    values.enumerate().map(|(index, value)| Ok(port(format!("{side}_{index}"), value?))).collect()
+    }
 }
 
 /// The schema, which has no cycle, bounds the recursion.
@@ -78,7 +85,10 @@ fn json(setting: Setting<'_>, budget: &mut Budget) -> Result<Json> {
     Ok(match setting {
         Setting::Flag(flag) => flag.into(),
         Setting::Number(number) => number.into(),
-        Setting::Text(text) => budget.spend(text.len()).map(|()| text.into())?,
+        Setting::Text(text) => {
+            budget.spend(text.len())?;
+            text.into()
+        }
         Setting::Group(group) => {
             group.iter().map(|(name, setting)| Ok((name, json(setting?, budget)?))).collect::<Result<_>>()?
         }

@@ -93,17 +93,19 @@ impl Blocks {
         if shape.contains(&0) {
             return Err("it has no scale");
         }
-        let mut others = (0..shape.len()).filter(|&axis| axis != block_axis && shape[axis] > 1);
-        let channel_axis = others.next().filter(|_| others.next().is_none());
+        let long_axes: Vec<usize> = (0..shape.len()).filter(|&axis| axis != block_axis && shape[axis] > 1).collect();
+        let channel_axis = if let [only] = long_axes[..] { Some(only) } else { None };
         Ok(Self { per_channel: shape[block_axis], stride: shape[block_axis + 1..].iter().product(), channel_axis })
     }
 
     fn by_channel<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        let slabs = values.chunks(self.per_channel * self.stride);
-        slabs
-            .flat_map(|slab| (0..self.stride).flat_map(|first| slab.iter().skip(first).step_by(self.stride)))
-            .copied()
-            .collect()
+        let mut ordered = Vec::with_capacity(values.len());
+        for slab in values.chunks(self.per_channel * self.stride) {
+            for channel in 0..self.stride {
+                ordered.extend(slab.iter().skip(channel).step_by(self.stride).copied());
+            }
+        }
+        ordered
     }
 }
 

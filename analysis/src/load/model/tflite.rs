@@ -11,7 +11,9 @@ use crate::model::{Dim, Method, Model, Port, Step, Work};
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     let file = Tflite::parse(&input.bytes)?;
     let stamp = file.stamp()?;
-    model.details.extend(stamp.map(|(vendor, soc)| ("compiled for", format!("{vendor} {soc}"))));
+    if let Some((vendor, soc)) = stamp {
+        model.details.push(("compiled for", format!("{vendor} {soc}")));
+    }
     let mut payloads = Payloads::within(&input.bytes);
     for subgraph in file.subgraphs()? {
         let subgraph = subgraph?;
@@ -62,8 +64,8 @@ fn builtin_name(code: u32) -> String {
         (53, "CAST"),
         (114, "QUANTIZE"),
     ];
-    NAMES
-        .iter()
-        .find(|(known, _)| *known == code)
-        .map_or_else(|| format!("builtin operator {code}"), |(_, name)| (*name).to_owned())
+    match NAMES.iter().find(|(known, _)| *known == code) {
+        Some((_, name)) => (*name).to_owned(),
+        None => format!("builtin operator {code}"),
+    }
 }

@@ -1,11 +1,13 @@
 //! Graphs from several files that describe the same graph become one.
 
-use qnnscope_core::model::{Permutation, Role};
+use foldhash::HashSet;
+use qnnscope_core::model::{DataType, Permutation, Role};
 
+use super::class::Class;
 use super::encoding::Encoding;
 use super::id::TensorId;
 use super::key::differ;
-use super::names::Spelling;
+use super::names::{Index, Spelling};
 use super::op::Op;
 use super::pairing::partners;
 use super::structure::{Graph, Level};
@@ -18,8 +20,12 @@ pub fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
     for graphs in files {
         let partners = partners(&merged, &graphs);
         for (graph, partners) in graphs.into_iter().zip(partners) {
-            partners.iter().for_each(|&partner| merged[partner].absorb(&graph));
-            merged.extend(partners.is_empty().then_some(graph));
+            for &partner in &partners {
+                merged[partner].absorb(&graph);
+            }
+            if partners.is_empty() {
+                merged.push(graph);
+            }
         }
     }
     merged
@@ -28,51 +34,58 @@ pub fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
 impl Graph {
     /// Fills in what this graph lacks from another file's account of it.
     fn absorb(&mut self, other: &Self) {
-        self.method = self.method.take().or_else(|| other.method.clone());
-        self.partition = self.partition.or(other.partition);
+        fill(&mut self.method, &other.method);
+        fill(&mut self.partition, &other.partition);
         let twins = self.twins(other);
-        for (theirs, id) in other.tensors.iter().zip(&twins).filter_map(|(theirs, twin)| Some((theirs, (*twin)?))) {
-            self.tensors[id].absorb(theirs, other.level, self.level == Level::Source);
+        for (theirs, twin) in other.tensors.iter().zip(&twins) {
+            if let Some(ours) = *twin {
+                self.tensors[ours].absorb(self.level, theirs, other.level);
+            }
         }
-        if !self.ops.is_empty() {
-            return self.annotate_ops(other);
+        if self.ops.is_empty() {
+            self.adopt_ops(other, twins);
+        } else {
+            self.annotate_ops(other);
         }
-        self.adopt_ops(other, twins);
     }
 
     fn adopt_ops(&mut self, other: &Self, mut twins: Vec<Option<TensorId>>) {
         for op in self.share_of(other, &twins) {
-            let mut ours = |id: &TensorId| {
-                *twins[*id].get_or_insert_with(|| {
-                    let theirs = &other.tensors[*id];
-                    let mut name = theirs.name.clone();
-                    // A namesake of another size is another tensor.
-                    while self.tensor_id(&name).is_some() {
-                        name.push('\'');
-                    }
-                    let tensor = Tensor { name: name.clone(), producer: None, ..theirs.clone() };
-                    *self.entry(&name) = tensor;
-                    self.tensors.len() - 1
-                })
-            };
-            let (inputs, outputs) =
-                (op.inputs.iter().map(&mut ours).collect(), op.outputs.iter().map(&mut ours).collect());
-            self.add_op(Op { inputs, outputs, ..op.clone() });
+            let mut op = op.clone();
+            for id in op.inputs.iter_mut().chain(&mut op.outputs) {
+                *id = *twins[*id].get_or_insert_with(|| self.adopt_tensor(&other.tensors[*id]));
+            }
+            self.add_op(op);
         }
+    }
+
+    fn adopt_tensor(&mut self, theirs: &Tensor) -> TensorId {
+        let mut name = theirs.name.clone();
+        // A namesake of another size is another tensor.
+        while self.tensor_id(&name).is_some() {
+            name.push('\'');
+        }
+        let id = self.tensor_named(&name);
+        self.tensors[id] = Tensor { name, producer: None, ..theirs.clone() };
+        id
     }
 
     /// The operators of `other` that belong to this graph. Of a whole source model, those are the
     /// ones between this partition's inputs and its outputs.
     fn share_of<'a>(&self, other: &'a Self, twins: &[Option<TensorId>]) -> Vec<&'a Op> {
-        let is_input = |id: TensorId| twins[id].map(|twin| self.tensors[twin].role == Role::Input);
-        let mut is_needed: Vec<bool> = (0..twins.len()).map(|id| is_input(id) == Some(false)).collect();
-        if other.level != Level::Source || other.partition.is_some() || !is_needed.contains(&true) {
+        let our_role = |id: TensorId| twins[id].map(|twin| self.tensors[twin].role);
+        let mut is_needed: Vec<bool> =
+            (0..twins.len()).map(|id| our_role(id).is_some_and(|role| role != Role::Input)).collect();
+        let is_whole_model = other.level == Level::Source && other.partition.is_none();
+        if !is_whole_model || !is_needed.contains(&true) {
             return other.ops.iter().collect();
         }
         let mut share = Vec::new();
         for op in other.ops.iter().rev() {
             if op.outputs.iter().any(|&output| is_needed[output]) {
-                op.inputs.iter().for_each(|&input| is_needed[input] = is_input(input) != Some(true));
+                for &input in &op.inputs {
+                    is_needed[input] = our_role(input) != Some(Role::Input);
+                }
                 share.push(op);
             }
         }
@@ -82,78 +95,133 @@ impl Graph {
 
     /// For each of `other`'s tensors, ours. Namesakes pair off first, then aliases, then looser spellings.
     pub fn twins(&self, other: &Self) -> Vec<Option<TensorId>> {
-        let index = self.tensor_index();
-        let elements = |tensor: &Tensor| tensor.shape?.elements();
-        let may_be = |id: TensorId, tensor: &Tensor| !differ(elements(&self.tensors[id]), elements(tensor));
-        let namesake = |tensor: &Tensor| self.tensor_id(&tensor.name).filter(|&id| may_be(id, tensor));
-        let mut twins: Vec<_> = other.tensors.iter().map(namesake).collect();
-        let mut taken = vec![false; self.tensors.len()];
-        twins.iter().flatten().for_each(|&id| taken[id] = true);
+        let mut twins = vec![None; other.tensors.len()];
+        let mut is_taken = vec![false; self.tensors.len()];
+        for (theirs, twin) in other.tensors.iter().zip(&mut twins) {
+            if let Some(ours) = self.tensor_id(&theirs.name)
+                && self.tensors[ours].may_have_size_of(theirs)
+            {
+                *twin = Some(ours);
+                is_taken[ours] = true;
+            }
+        }
+        let mut spellings = vec![Spelling::Exact, Spelling::Sanitised];
         // Among QNN's own names a suffix marks another tensor, such as a transposed copy.
-        let loose = (other.level >= Level::Source).then_some(Spelling::Undecorated);
-        for spelling in [Spelling::Exact, Spelling::Sanitised].into_iter().chain(loose) {
-            for (tensor, twin) in other.tensors.iter().zip(&mut twins).filter(|(_, twin)| twin.is_none()) {
-                *twin = std::iter::once(&tensor.name).chain(&tensor.aliases).find_map(|name| {
-                    match index.at(spelling, name) {
-                        &[id] if !taken[id] && may_be(id, tensor) => Some(id),
-                        _ => None,
-                    }
-                });
-                twin.iter().for_each(|&id| taken[id] = true);
+        if other.level >= Level::Source {
+            spellings.push(Spelling::Undecorated);
+        }
+        let index = self.tensor_index();
+        for spelling in spellings {
+            for (theirs, twin) in other.tensors.iter().zip(&mut twins) {
+                if twin.is_none()
+                    && let Some(ours) = self.free_twin(theirs, spelling, &index, &is_taken)
+                {
+                    *twin = Some(ours);
+                    is_taken[ours] = true;
+                }
             }
         }
         twins
     }
 
+    /// The only tensor of ours that goes by one of the names of `theirs`, unless it is paired already.
+    fn free_twin(
+        &self,
+        theirs: &Tensor,
+        spelling: Spelling,
+        index: &Index<TensorId>,
+        is_taken: &[bool],
+    ) -> Option<TensorId> {
+        for name in theirs.names() {
+            if let &[ours] = index.at(spelling, name)
+                && !is_taken[ours]
+                && self.tensors[ours].may_have_size_of(theirs)
+            {
+                return Some(ours);
+            }
+        }
+        None
+    }
+
     fn annotate_ops(&mut self, other: &Self) {
         let index = other.op_index();
         for op in &mut self.ops {
-            let Some(theirs) = index.find(&op.name).map(|id| &other.ops[id]) else { continue };
+            let Some(id) = index.find(&op.name) else { continue };
+            let theirs = &other.ops[id];
             // A layout pass gives its Transposes the names that the source's own have.
             if other.level == Level::Source && op.is_copy() && !theirs.is_copy() {
                 continue;
             }
-            add_aliases(&op.name, &mut op.aliases, &theirs.name, &theirs.aliases);
-            op.origin = op.origin.take().or_else(|| theirs.origin.clone());
-            op.debug_handle = op.debug_handle.or(theirs.debug_handle);
-            op.permutation = op.permutation.or(theirs.permutation);
+            op.absorb(theirs);
+        }
+    }
+}
+
+impl Op {
+    fn absorb(&mut self, other: &Self) {
+        add_aliases(&self.name, &mut self.aliases, other.names());
+        fill(&mut self.origin, &other.origin);
+        fill(&mut self.debug_handle, &other.debug_handle);
+        fill(&mut self.permutation, &other.permutation);
+        if self.class == Class::UnknownClamp && other.class.is_clamp() {
+            self.class = other.class;
         }
     }
 }
 
 impl Tensor {
-    fn absorb(&mut self, other: &Self, level: Level, is_source: bool) {
-        add_aliases(&self.name, &mut self.aliases, &other.name, &other.aliases);
+    fn may_have_size_of(&self, other: &Self) -> bool {
+        let elements = |tensor: &Self| tensor.shape?.elements();
+        !differ(elements(self), elements(other))
+    }
+
+    fn absorb(&mut self, our_level: Level, other: &Self, their_level: Level) {
+        add_aliases(&self.name, &mut self.aliases, other.names());
         // A tapped binary calls every layer an output.
-        if level == Level::Converted {
+        if their_level == Level::Converted {
             self.role = other.role;
         }
-        if level == Level::Source
+        if their_level == Level::Source
             && let (Some(ours), Some(source)) = (self.shape, other.shape)
         {
-            self.to_source_order = self.to_source_order.or_else(|| Permutation::evident_between(&ours, &source));
+            fill(&mut self.to_source_order, &Permutation::evident_between(&ours, &source));
         }
         // Overrides, or a quantized copy, say what a float model's tensors will become.
-        let is_retyped = level == Level::Overrides || other.encoding != Encoding::None;
-        if is_source && is_retyped && self.data_type.is_some_and(|ours| ours.is_float()) {
-            (self.data_type, self.data) = (other.data_type, None);
+        let is_retyped = their_level == Level::Overrides || other.encoding != Encoding::None;
+        if our_level == Level::Source && is_retyped && self.data_type.is_some_and(DataType::is_float) {
+            self.data_type = other.data_type;
+            self.data = None;
         }
-        self.data_type = self.data_type.or(other.data_type);
-        self.shape = self.shape.or(other.shape);
-        self.to_source_order = self.to_source_order.or(other.to_source_order);
+        fill(&mut self.data_type, &other.data_type);
+        fill(&mut self.shape, &other.shape);
+        fill(&mut self.to_source_order, &other.to_source_order);
         // A source model's weights are in another order, and its codes may be of another type.
-        let same_codes = level < Level::Source || (self.data_type == other.data_type && self.shape == other.shape);
-        if same_codes {
-            self.data = self.data.take().or_else(|| other.data.clone());
+        let is_same_type = self.data_type == other.data_type;
+        let has_same_codes = their_level < Level::Source || (is_same_type && self.shape == other.shape);
+        if has_same_codes {
+            fill(&mut self.data, &other.data);
         }
         let lacks_scales = matches!(self.encoding, Encoding::None | Encoding::Unknown(_));
-        if lacks_scales && self.data_type == other.data_type && other.encoding != Encoding::None {
-            self.encoding = if same_codes { other.encoding.clone() } else { other.encoding.clone().without_axis() };
+        if lacks_scales && is_same_type && other.encoding != Encoding::None {
+            let encoding = other.encoding.clone();
+            self.encoding = if has_same_codes { encoding } else { encoding.without_axis() };
         }
     }
 }
 
-fn add_aliases(own: &str, aliases: &mut Vec<String>, name: &String, more: &[String]) {
-    let mut seen: foldhash::HashSet<String> = aliases.iter().cloned().chain([own.to_owned()]).collect();
-    aliases.extend(std::iter::once(name).chain(more).filter(|&name| seen.insert(name.clone())).cloned());
+/// Takes the other file's value where ours has none.
+fn fill<T: Clone>(ours: &mut Option<T>, theirs: &Option<T>) {
+    if ours.is_none() {
+        ours.clone_from(theirs);
+    }
+}
+
+fn add_aliases<'a>(own: &str, aliases: &mut Vec<String>, more: impl Iterator<Item = &'a String>) {
+    let mut seen: HashSet<String> = aliases.iter().cloned().collect();
+    seen.insert(own.to_owned());
+    for name in more {
+        if seen.insert(name.clone()) {
+            aliases.push(name.clone());
+        }
+    }
 }

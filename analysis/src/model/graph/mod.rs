@@ -25,6 +25,7 @@ pub use id::{GraphId, OpId, TensorId};
 pub use key::GraphKey;
 pub use merge::merge;
 pub use op::{Attributes, Op};
+pub use order::Unordered;
 pub use origin::Origin;
 pub use place::{OpPlace, TensorPlace};
 pub use structure::{Graph, Level};

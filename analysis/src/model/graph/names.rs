@@ -100,7 +100,10 @@ fn without_suffix(name: &str) -> Option<&str> {
 
 fn without_number(name: &str, separator: char) -> Option<&str> {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    stem.strip_suffix(separator).filter(|_| stem.len() < name.len())
+    if stem.len() == name.len() {
+        return None;
+    }
+    stem.strip_suffix(separator)
 }
 
 /// `input_0_x@0` and `output_aten_add@0` are the first outputs of the nodes `x` and `aten_add`.
@@ -165,12 +168,14 @@ impl Index<usize> {
     /// Items are numbered in order. An alias that is another item's own name is left out.
     pub(super) fn with_aliases<'a>(items: impl Iterator<Item = (&'a String, &'a Vec<String>)> + Clone) -> Self {
         let own: foldhash::HashSet<&String> = items.clone().map(|(name, _)| name).collect();
-        let own = &own;
-        Self::new(items.enumerate().flat_map(|(id, (name, aliases))| {
-            std::iter::once(name)
-                .chain(aliases.iter().filter(move |alias| !own.contains(alias)))
-                .map(move |name| (name, id))
-        }))
+        let mut entries = Vec::new();
+        for (id, (name, aliases)) in items.enumerate() {
+            entries.push((name.clone(), id));
+            for alias in aliases.iter().filter(|alias| !own.contains(alias)) {
+                entries.push((alias.clone(), id));
+            }
+        }
+        Self { entries, by_key: Default::default() }
     }
 }
 

@@ -68,7 +68,7 @@ impl Op {
             class = Class::Clamp(bounds);
         }
         let operands = catalog::operands(&kind, class, attributes.transposed);
-        let operation = attributes.operation;
+        let operation = if family::members(&kind).is_empty() { None } else { attributes.operation };
         Self { name: name.into(), kind, class, operation, selected_kind, operands, ..Self::default() }
     }
 

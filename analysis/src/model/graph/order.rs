@@ -1,38 +1,74 @@
+//! The order in which operators run.
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::id::OpId;
 use super::structure::Graph;
 
+/// Why a graph's operators have no order to run in.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unordered {
+    WrittenTwice {
+        tensor: String,
+    },
+    /// The operator is on a cycle, or waits for one that is.
+    Cycle {
+        operator: String,
+    },
+}
+
 impl Graph {
     /// Puts each operator after those that it reads from, and otherwise keeps the file's order.
-    /// The error says why there is no such order.
-    pub fn sort(&mut self) -> Result<(), String> {
-        let mut readers = vec![Vec::new(); self.ops.len()];
-        let mut waits = vec![0usize; self.ops.len()];
+    pub fn sort(&mut self) -> Result<(), Unordered> {
+        self.check_writers()?;
+        let order = self.running_order()?;
+        let mut ops = std::mem::take(&mut self.ops);
+        for id in order {
+            self.add_op(std::mem::take(&mut ops[id]));
+        }
+        Ok(())
+    }
+
+    fn check_writers(&self) -> Result<(), Unordered> {
         for (id, op) in self.ops.iter().enumerate() {
-            if let Some(&twice) = op.outputs.iter().find(|&&output| self.tensors[output].producer != Some(id)) {
-                return Err(format!("two operators write the tensor {}", self.tensors[twice].name));
-            }
-            for producer in op.inputs.iter().filter_map(|&input| self.tensors[input].producer) {
-                readers[producer].push(id);
-                waits[id] += 1;
+            for &output in &op.outputs {
+                let tensor = &self.tensors[output];
+                if tensor.producer != Some(id) {
+                    return Err(Unordered::WrittenTwice { tensor: tensor.name.clone() });
+                }
             }
         }
-        let mut ready: BinaryHeap<_> = (0..waits.len()).filter(|&id| waits[id] == 0).map(Reverse).collect();
-        let mut order: Vec<OpId> = Vec::with_capacity(waits.len());
+        Ok(())
+    }
+
+    /// Kahn's algorithm, which here always takes the ready operator that the file has first.
+    fn running_order(&self) -> Result<Vec<OpId>, Unordered> {
+        let mut readers = vec![Vec::new(); self.ops.len()];
+        let mut missing_inputs = vec![0usize; self.ops.len()];
+        let mut ready = BinaryHeap::new();
+        for (id, op) in self.ops.iter().enumerate() {
+            for producer in op.inputs.iter().filter_map(|&input| self.tensors[input].producer) {
+                readers[producer].push(id);
+                missing_inputs[id] += 1;
+            }
+            if missing_inputs[id] == 0 {
+                ready.push(Reverse(id));
+            }
+        }
+        let mut order = Vec::with_capacity(self.ops.len());
         while let Some(Reverse(id)) = ready.pop() {
             order.push(id);
             for &reader in &readers[id] {
-                waits[reader] -= 1;
-                ready.extend((waits[reader] == 0).then_some(Reverse(reader)));
+                missing_inputs[reader] -= 1;
+                if missing_inputs[reader] == 0 {
+                    ready.push(Reverse(reader));
+                }
             }
         }
-        if let Some(stuck) = waits.iter().position(|&waits| waits > 0) {
-            return Err(format!("the graph has a cycle, which holds up the operator {}", self.ops[stuck].name));
+        match missing_inputs.iter().position(|&missing| missing > 0) {
+            Some(stuck) => Err(Unordered::Cycle { operator: self.ops[stuck].name.clone() }),
+            None => Ok(order),
         }
-        let mut ops = std::mem::take(&mut self.ops);
-        order.into_iter().for_each(|id| self.add_op(std::mem::take(&mut ops[id])));
-        Ok(())
     }
 }

@@ -28,7 +28,10 @@ impl<'a> Folder<'a> {
     pub(super) fn path(&self, name: &str) -> Result<PathBuf> {
         let relative = PathBuf::from(name.replace('\\', "/"));
         let descends = relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        descends.then(|| self.model.with_file_name(&relative)).ok_or_else(|| self.outside(name))
+        if !descends {
+            return Err(self.outside(name));
+        }
+        Ok(self.model.with_file_name(&relative))
     }
 
     /// `None` where there is no such file. One file gives the same bytes under any of its names.

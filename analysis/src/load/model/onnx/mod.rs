@@ -1,6 +1,7 @@
 //! ONNX models: float, QDQ, or wrappers of context binaries.
 
 mod constants;
+mod fold;
 mod folder;
 mod operator;
 mod qdq;
@@ -11,6 +12,7 @@ use qnnscope_core::model::{Role, Shape};
 
 use self::constants::Constants;
 pub(crate) use self::folder::Folder;
+use super::check::check_and_sort;
 use crate::error::{InFile, Result};
 use crate::load::Input;
 use crate::model::graph::{Graph, Level};
@@ -19,17 +21,18 @@ use crate::model::{Dim, Method, Model, Port};
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     let file = Onnx::parse(&input.bytes).in_file(&input.path)?;
     let graph = as_written(input)?;
-    let ports = |values: &mut dyn Iterator<Item = qnnscope_core::Result<ValueInfo<'_>>>| {
-        values.map(|value| port(&value?)).collect::<qnnscope_core::Result<Vec<_>>>().in_file(&input.path)
-    };
-    let (inputs, outputs) = (ports(&mut file.inputs())?, ports(&mut file.outputs())?);
+    let mut inputs = ports(file.inputs()).in_file(&input.path)?;
+    // Older models list their initializers among the inputs.
+    inputs.retain(|port| graph.tensor_id(&port.name).is_some_and(|id| graph.tensors[id].role != Role::Constant));
+    let outputs = ports(file.outputs()).in_file(&input.path)?;
     let mut method = Method { name: graph.name.clone(), inputs, outputs, ..Method::default() };
-    method.inputs.retain(|port| graph.tensor_id(&port.name).is_some_and(|id| graph.tensors[id].role != Role::Constant));
-    model.details.extend((!file.producer.is_empty()).then(|| ("producer", file.producer.to_owned())));
+    if !file.producer.is_empty() {
+        model.details.push(("producer", file.producer.to_owned()));
+    }
     if graph.ops.iter().any(|op| op.kind == wrapper::EP_CONTEXT) {
         method.steps = wrapper::read(model, input, &file)?;
     } else {
-        model.graphs.push(qdq::folded(graph));
+        model.graphs.push(fold::folded(graph));
     }
     model.methods.push(method);
     Ok(())
@@ -50,41 +53,73 @@ pub fn as_written(input: &Input) -> Result<Graph> {
     for node in file.nodes() {
         let node = node.in_file(path)?;
         let op = operator::read(&mut graph, &node, &mut constants)?;
-        match (node.op_type, node.attribute("value").and_then(|value| value.constant()).in_file(path)?) {
-            ("Constant", Some(constant)) => {
-                constants.add(&mut graph, node.outputs().next().unwrap_or(Ok("")).in_file(path)?, &constant)?
-            }
-            _ => {
-                qdq::note_encoding(&mut graph, &op, &node, &mut constants)?;
-                graph.add_op(op);
-            }
+        if let Some(constant) = constant_of(&node).in_file(path)? {
+            let name = node.outputs().next().transpose().in_file(path)?;
+            constants.add(&mut graph, name.unwrap_or_default(), &constant)?;
+        } else {
+            qdq::note_encoding(&mut graph, &op, &node, &mut constants)?;
+            graph.add_op(op);
         }
     }
-    super::finish(&mut graph, path)?;
+    check_and_sort(&mut graph, path)?;
     Ok(graph)
 }
 
+/// The tensor that a `Constant` node holds.
+fn constant_of<'a>(node: &onnx::Node<'a>) -> qnnscope_core::Result<Option<onnx::Constant<'a>>> {
+    if node.op_type != "Constant" {
+        return Ok(None);
+    }
+    node.attribute("value")?.constant()
+}
+
+/// Gives tensors the roles, types and shapes that the file states.
 fn describe(graph: &mut Graph, file: &Onnx<'_>) -> qnnscope_core::Result<()> {
-    let with = |role| move |value| (role, value);
-    let values = file.inputs().map(with(Role::Input)).chain(file.outputs().map(with(Role::Output)));
-    for (role, value) in values.chain(file.intermediates().map(with(Role::Intermediate))) {
-        let value = value?;
-        let fixed = |dim: &Dim| if let Dim::Fixed(size) = dim { Some(*size) } else { None };
-        let dims: Option<Vec<u32>> = port(&value)?.dims.iter().map(fixed).collect();
-        let tensor = graph.entry(value.name);
-        if tensor.role == Role::Intermediate {
-            (tensor.role, tensor.data_type) = (role, value.data_type);
-            tensor.shape = dims.filter(|_| value.dims().is_some()).map(Shape::new).transpose()?;
-        }
+    for value in file.inputs() {
+        describe_tensor(graph, &value?, Role::Input)?;
+    }
+    for value in file.outputs() {
+        describe_tensor(graph, &value?, Role::Output)?;
+    }
+    for value in file.intermediates() {
+        describe_tensor(graph, &value?, Role::Intermediate)?;
     }
     Ok(())
 }
 
+fn describe_tensor(graph: &mut Graph, value: &ValueInfo<'_>, role: Role) -> qnnscope_core::Result<()> {
+    let tensor = graph.entry(value.name);
+    // An input or an output may be listed again.
+    if tensor.role == Role::Intermediate {
+        tensor.role = role;
+        tensor.data_type = value.data_type;
+        tensor.shape = fixed_shape(value)?;
+    }
+    Ok(())
+}
+
+/// `None` unless the file gives every size.
+fn fixed_shape(value: &ValueInfo<'_>) -> qnnscope_core::Result<Option<Shape>> {
+    let Some(dims) = value.dims() else { return Ok(None) };
+    let mut sizes = Vec::new();
+    for dim in dims {
+        let onnx::Dim::Fixed(size) = dim? else { return Ok(None) };
+        sizes.push(size);
+    }
+    Shape::new(sizes).map(Some)
+}
+
+fn ports<'a>(values: impl Iterator<Item = qnnscope_core::Result<ValueInfo<'a>>>) -> qnnscope_core::Result<Vec<Port>> {
+    values.map(|value| port(&value?)).collect()
+}
+
 fn port(value: &ValueInfo<'_>) -> qnnscope_core::Result<Port> {
-    let dim = |dim| match dim {
-        onnx::Dim::Fixed(size) => Dim::Fixed(size),
-        onnx::Dim::Symbolic(name) => Dim::Symbolic(name.to_owned()),
-    };
-    let dims = value.dims().into_iter().flatten().map(|read| read.map(dim)).collect::<qnnscope_core::Result<_>>()?;
+    let mut dims = Vec::new();
+    for dim in value.dims().into_iter().flatten() {
+        dims.push(match dim? {
+            onnx::Dim::Fixed(size) => Dim::Fixed(size),
+            onnx::Dim::Symbolic(name) => Dim::Symbolic(name.to_owned()),
+        });
+    }
     Ok(Port { name: value.name.to_owned(), data_type: value.data_type, dims, value: None })
 }

@@ -30,8 +30,9 @@ impl<'a> Partition<'a> {
             return Ok(None);
         }
         let text = |name| node.attribute(name)?.text();
+        let name = text("partition_name")?;
         Ok(Some(Self {
-            graph: Some(text("partition_name")?).filter(|name| !name.is_empty()).unwrap_or(node.name),
+            graph: if name.is_empty() { node.name } else { name },
             provider: text("source")?,
             content: node.attribute("ep_cache_context")?.bytes()?,
             is_embedded: node.attribute("embed_mode")?.int()? != Some(0),
@@ -45,47 +46,70 @@ impl<'a> Partition<'a> {
 
     fn name_ports(&self, graph: &mut Graph) {
         for (outer, inner) in self.renamed.split(';').filter_map(|pair| pair.split_once('=')) {
-            graph.tensor_id(inner).into_iter().for_each(|id| graph.tensors[id].aliases.push(outer.to_owned()));
+            if let Some(id) = graph.tensor_id(inner) {
+                graph.tensors[id].aliases.push(outer.to_owned());
+            }
         }
     }
 }
 
 pub(super) fn read(model: &mut Model, input: &Input, file: &Onnx<'_>) -> Result<Vec<Step>> {
-    let nodes = file.nodes().map(|node| Ok((node?, Partition::new(&node?)?)));
-    let nodes: Vec<_> = nodes.collect::<qnnscope_core::Result<_>>().in_file(&input.path)?;
-    let (mut payloads, mut folder) = (Payloads::within(&input.bytes), Folder::of(input));
+    let path = &input.path;
+    let mut payloads = Payloads::within(&input.bytes);
+    let mut folder = Folder::of(input);
+    // One node can carry the binary for others, earlier ones too, so all are loaded first.
     let mut carried = Vec::new();
-    for (_, partition) in &nodes {
-        let carrier = partition.as_ref().filter(|partition| partition.is_qnn() && !partition.content.is_empty());
-        carried.push(carrier.map(|carrier| load(model, input, carrier, &mut payloads, &mut folder)).transpose()?);
+    for node in file.nodes() {
+        carried.push(match Partition::new(&node.in_file(path)?).in_file(path)? {
+            Some(partition) if partition.is_qnn() && !partition.content.is_empty() => {
+                Some(load(model, input, &partition, &mut payloads, &mut folder)?)
+            }
+            _ => None,
+        });
     }
-    let graphs = model
-        .contexts
-        .iter()
-        .flat_map(|context| context.graphs.iter().map(|graph| (graph.name.clone(), context.payload)));
-    let holders: HashMap<String, usize> = graphs.collect();
+    let holders = payloads_by_graph(model);
     let mut steps = Vec::new();
-    for (index, ((node, partition), carried)) in (0..).zip(nodes.iter().zip(carried)) {
-        let work = match partition {
+    for (index, (node, carried)) in (0..).zip(file.nodes().zip(carried)) {
+        let node = node.in_file(path)?;
+        let work = match Partition::new(&node).in_file(path)? {
             None => Work::Cpu { name: node.name.to_owned(), op_type: node.op_type.to_owned(), reason: None },
             Some(partition) if !partition.is_qnn() => Work::Delegate { backend: partition.provider.to_owned() },
             Some(partition) => {
                 let payload = carried.or(holders.get(partition.graph).copied());
-                let graph =
-                    payload.map(|payload| payloads.graph(payload, partition.graph)).transpose().in_file(&input.path)?;
-                if let Some(mut graph) = graph.flatten() {
-                    partition.name_ports(&mut graph);
-                    model.strangers.extend(first_stranger(node, &graph));
-                    model.graphs.push(graph);
-                } else {
-                    model.strangers.push(format!("the graph {}", partition.graph));
-                }
+                let graph = match payload {
+                    Some(payload) => payloads.graph(payload, partition.graph).in_file(path)?,
+                    None => None,
+                };
+                add_graph(model, &node, &partition, graph);
                 Work::Qnn { graph: partition.graph.to_owned(), payload, compile_spec: None }
             }
         };
         steps.push(Step { index, work });
     }
     Ok(steps)
+}
+
+fn payloads_by_graph(model: &Model) -> HashMap<String, usize> {
+    let mut holders = HashMap::default();
+    for context in &model.contexts {
+        for graph in &context.graphs {
+            holders.insert(graph.name.clone(), context.payload);
+        }
+    }
+    holders
+}
+
+/// Adds a partition's graph to the model, and notes what the wrapper expects of it in vain.
+fn add_graph(model: &mut Model, node: &Node<'_>, partition: &Partition<'_>, graph: Option<Graph>) {
+    let Some(mut graph) = graph else {
+        model.strangers.push(format!("the graph {}", partition.graph));
+        return;
+    };
+    partition.name_ports(&mut graph);
+    if let Some(stranger) = first_stranger(node, &graph) {
+        model.strangers.push(stranger);
+    }
+    model.graphs.push(graph);
 }
 
 /// An input or output of the wrapper's node that the binary's graph lacks.
