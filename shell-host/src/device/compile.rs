@@ -238,7 +238,7 @@ impl Compiling {
             qnnscope_runner::compile::compile(&dlc, &settings, recipe).map_err(super::from_runner)?;
         write_whole(&into.join(BINARY_FILE), |out| out.write_all(&binary))?;
         for (index, graph) in graphs.iter().enumerate() {
-            write_whole(&into.join(graph_file(index)), |out| graph_json::write(graph, out))?;
+            write_whole(&into.join(graph_file(index)), |out| graph_json::write(graph, &dlc, out))?;
         }
         let summaries: Vec<CompiledGraph> = graphs.iter().map(summarise).collect();
         answer.write_all(&serde_json::to_vec(&summaries).in_file(&into)?).in_file(Path::new("standard output"))

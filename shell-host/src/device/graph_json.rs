@@ -1,9 +1,12 @@
 //! Writes the graph that the compiler saw in the form of the converter's `*_net.json`.
 
 use qnnscope_core::model::Affine;
+use qnnscope_runner::Span;
 use qnnscope_runner::compile::{SeenGraph, SeenNode, SeenScales, SeenTensor};
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Value, json};
+
+use super::scalar_params::ScalarParams;
 
 /// QNN's codes for whether a tensor has an encoding, and of which kind.
 const UNDEFINED: u32 = 0x7fff_ffff;
@@ -12,7 +15,7 @@ const PER_TENSOR: u32 = 0;
 const PER_AXIS: u32 = 1;
 
 /// A tapped tensor keeps its own type, so that the model's real outputs can be told from the taps.
-pub(super) fn write(graph: &SeenGraph, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+pub(super) fn write(graph: &SeenGraph, dlc: &Span, out: &mut dyn std::io::Write) -> std::io::Result<()> {
     #[derive(serde::Serialize)]
     struct File<'a> {
         converter_command: String,
@@ -24,17 +27,27 @@ pub(super) fn write(graph: &SeenGraph, out: &mut dyn std::io::Write) -> std::io:
         nodes: ByName<'a, SeenNode>,
     }
     let converter_command = format!("qnnscope compile; graph={}", graph.name);
-    let graph = Body { tensors: ByName(&graph.tensors, tensor), nodes: ByName(&graph.nodes, node) };
+    let params = ScalarParams::read(dlc, &graph.name);
+    let nodes = ByName(&graph.nodes, &|seen| node_with(seen, &params));
+    let graph = Body { tensors: ByName(&graph.tensors, &tensor), nodes };
     Ok(serde_json::to_writer(out, &File { converter_command, graph })?)
 }
 
 /// Makes one entry at a time: a large graph's JSON is never in memory whole.
-struct ByName<'a, T>(&'a [T], fn(&T) -> (&str, Value));
+struct ByName<'a, T>(&'a [T], &'a dyn Fn(&T) -> (&str, Value));
 
 impl<T> Serialize for ByName<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(self.1))
     }
+}
+
+fn node_with<'a>(seen: &'a SeenNode, params: &ScalarParams) -> (&'a str, Value) {
+    let (name, mut entry) = node(seen);
+    if let Some(params) = params.of(name) {
+        entry["scalar_params"] = params.clone();
+    }
+    (name, entry)
 }
 
 fn tensor(tensor: &SeenTensor) -> (&str, Value) {

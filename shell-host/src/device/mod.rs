@@ -16,6 +16,7 @@ mod phone_libraries;
 pub(crate) mod program;
 mod recording;
 mod remote;
+mod scalar_params;
 pub(crate) mod suite;
 pub(crate) mod worker;
 
