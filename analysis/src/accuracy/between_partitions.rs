@@ -3,9 +3,8 @@
 //! A partition's input is then no input of the model: it inherits the error of the layers before it.
 
 use foldhash::{HashMap, HashSet};
-use qnnscope_core::model::Role;
 
-use super::lineage::Link;
+use super::link::Link;
 use super::record::Record;
 use crate::model::graph::{Graph, TensorId};
 
@@ -54,7 +53,6 @@ fn trace_back(link: &mut Link, source: &Graph, start: TensorId, earlier: &HashMa
     }
     parents.sort_unstable();
     parents.dedup();
-    let is_constant = |&input: &TensorId| source.tensors[input].role == Role::Constant;
 
     link.is_input = false;
     link.is_from_outside = true;
@@ -62,8 +60,8 @@ fn trace_back(link: &mut Link, source: &Graph, start: TensorId, earlier: &HashMa
     link.next_better = None;
     link.is_copy = operators.is_empty();
     link.after_gap = operators.len() > 1;
-    link.after_weights = operators.iter().any(|op| op.inputs.iter().any(is_constant));
+    link.after_weights = operators.iter().any(|op| source.has_weights(op));
     if let Some(op) = operators.first() {
-        link.op_kind = op.kind.clone();
+        link.is_bounded = op.class.has_fixed_range();
     }
 }

@@ -2,7 +2,8 @@
 
 use qnnscope_core::compare::Metric;
 
-use super::{Comparison, Record};
+use super::comparison::Comparison;
+use super::record::Record;
 use crate::error::{Error, Result};
 use crate::text::listed;
 

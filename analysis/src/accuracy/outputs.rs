@@ -38,8 +38,8 @@ fn of_the_only_graph(records: &[Record], graphs: &[Graph]) -> Vec<Output> {
     let readers = graph.consumers();
     let mut outputs = Vec::new();
     for (id, record) in records.iter().enumerate() {
-        let Some((_, tensor)) = record.pair.place else { continue };
-        if record.pair.role == Role::Output && ends_the_graph(graph, &readers, tensor) {
+        let Some(place) = record.pair.place else { continue };
+        if record.pair.role == Role::Output && ends_the_graph(graph, &readers, place.tensor) {
             outputs.push(Output { name: record.pair.reference_name.clone(), record: id });
         }
     }

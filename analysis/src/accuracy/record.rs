@@ -1,12 +1,17 @@
 //! All that is kept of a compared tensor. The verdict reads nothing else.
 
+use std::sync::OnceLock;
+
+use qnnscope_core::capture::Score;
 use qnnscope_core::compare::{Details, Metric, Sums};
-use qnnscope_core::evidence::{Evidence, Floor, Grid, Outliers};
+use qnnscope_core::evidence::{Floor, Grid, Histogram, Outliers};
 use qnnscope_core::model::Shape;
 
-use super::lineage::Link;
-use super::{Pair, layout};
-use crate::model::samples::Order;
+use super::link::Link;
+use super::pair::Pair;
+use super::passes;
+use crate::error::{Error, Result};
+use crate::finding::accuracy::Span;
 
 #[derive(Debug)]
 pub struct Record {
@@ -16,12 +21,54 @@ pub struct Record {
     pub sums: Sums,
     /// From the encoding, or else as the device's values show it.
     pub grid: Option<Grid>,
-    /// Gathered for the tensors that may be at fault, or for all on request.
-    pub evidence: Option<Box<Evidence>>,
-    /// The floor of a part of it, which is enough to tell whether the reference lies on the grid.
-    pub(super) glimpse: Option<Floor>,
-    pub outliers: Option<Outliers>,
-    pub details: Option<Box<Details>>,
+    pub histogram: Option<Box<Histogram>>,
+    pub(super) details: Option<Box<Details>>,
+    source: Source,
+    // Each of these takes another pass over the files, so it is read when it is first asked for.
+    floor: OnceLock<Option<Floor>>,
+    sampled_floor: OnceLock<Option<Floor>>,
+    outliers: OnceLock<Option<Outliers>>,
+    failed_read: OnceLock<Box<Error>>,
+}
+
+#[derive(Debug)]
+enum Source {
+    Files,
+    /// The device gathered the floor and these, and no value is at hand.
+    Capture {
+        outliers: Option<Outliers>,
+    },
+}
+
+/// Which of a record's evidence to read now.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Needs {
+    pub(super) floor: bool,
+    pub(super) sampled_floor: bool,
+    pub(super) outliers: bool,
+}
+
+/// The multiple of the reference that best fits the device's values.
+#[derive(Clone, Copy)]
+pub(super) struct Fit {
+    pub(super) gain: f64,
+    /// The noise that it leaves, against the reference.
+    pub(super) residue: f64,
+}
+
+impl Fit {
+    /// The noise that the tensor would have with the gain taken out.
+    pub(super) fn noise_without_gain(self) -> f64 {
+        self.residue / self.gain.powi(2)
+    }
+}
+
+/// The mean of device − reference.
+#[derive(Clone, Copy)]
+pub(super) struct Shift {
+    pub(super) bias: f64,
+    /// The share of the error that it accounts for.
+    pub(super) error_share: f64,
 }
 
 /// A ratio of noise to signal, as an SQNR.
@@ -29,84 +76,176 @@ pub(super) fn decibels(noise_ratio: f64) -> f64 {
     -10.0 * noise_ratio.log10()
 }
 
-/// Pearson's, which a shared mean does not flatter; 0 where either side is constant.
-pub(super) fn correlation(sums: &Sums) -> f64 {
-    let (reference, device, both) = centred(sums);
-    let varies = reference > 1e-6 * sums.reference_squared && device > 1e-6 * sums.device_squared;
-    if varies { both / (reference * device).sqrt() } else { 0.0 }
-}
-
-/// Σr², Σt² and Σrt about the means.
-fn centred(sums: &Sums) -> (f64, f64, f64) {
-    let n = sums.count as f64;
-    (
-        sums.reference_squared - sums.reference.powi(2) / n,
-        sums.device_squared - sums.device.powi(2) / n,
-        sums.product - sums.reference * sums.device / n,
-    )
+/// Σe² of rounding this many values: each is a twelfth of a squared step off, on average.
+pub(super) fn rounding_energy(values: u64, step: f64) -> f64 {
+    values as f64 * step.powi(2) / 12.0
 }
 
 impl Record {
-    pub(super) fn new(pair: Pair, samples: usize, sums: Sums) -> Self {
-        let grid = pair.encoding.and_then(|encoding| Grid::new(pair.data_type, encoding));
+    pub(super) fn new(pair: Pair, sums: Sums) -> Self {
         Self {
+            grid: pair.encoding.and_then(|encoding| Grid::new(pair.data_type, encoding)),
+            samples: pair.samples.len(),
             pair,
             link: Link::default(),
-            samples,
             sums,
-            grid,
-            evidence: None,
-            glimpse: None,
-            outliers: None,
+            histogram: None,
             details: None,
+            source: Source::Files,
+            floor: OnceLock::new(),
+            sampled_floor: OnceLock::new(),
+            outliers: OnceLock::new(),
+            failed_read: OnceLock::new(),
         }
     }
+
+    pub(super) fn captured(pair: Pair, score: &Score<'_>) -> Self {
+        let floor = score.evidence.grid.map(|_| score.evidence.floor);
+        Self {
+            samples: score.samples as usize,
+            histogram: score.evidence.histogram.map(Box::new),
+            source: Source::Capture { outliers: score.outliers },
+            floor: floor.into(),
+            sampled_floor: floor.into(),
+            ..Self::new(pair, score.sums)
+        }
+    }
+}
+
+/// The evidence that a rule can ask for. A tensor without a grid has none.
+impl Record {
+    /// What quantizing the reference on the tensor's own grid costs.
+    pub(super) fn floor(&self) -> Option<Floor> {
+        *self.floor.get_or_init(|| {
+            let evidence = self.unless_failed(passes::evidence(&self.pair, Some(self.grid?), None))?;
+            Some(evidence.floor)
+        })
+    }
+
+    /// The floor of a part of it, which is enough to tell whether the reference lies on the grid.
+    pub(super) fn sampled_floor(&self) -> Option<Floor> {
+        *self.sampled_floor.get_or_init(|| self.unless_failed(passes::sampled_floor(&self.pair, self.grid?)))
+    }
+
+    /// The channels that take most of the grid, if any do.
+    pub(super) fn outliers(&self) -> Option<Outliers> {
+        *self.outliers.get_or_init(|| match self.source {
+            Source::Files => self.unless_failed(passes::outliers(&self.pair, self.grid?))?,
+            Source::Capture { outliers } => outliers,
+        })
+    }
+
+    /// Whether a rule was told of no outliers, though they might lie along an axis that the device did not try.
+    pub(super) fn left_outliers_in_doubt(&self) -> bool {
+        let was_asked = self.outliers.get().is_some();
+        was_asked
+            && matches!(self.source, Source::Capture { outliers: None })
+            && passes::channel_axes(&self.pair).len() > 1
+    }
+
+    pub(super) fn gather(&self, needs: Needs) {
+        if needs.floor {
+            self.floor();
+        }
+        if needs.sampled_floor {
+            self.sampled_floor();
+        }
+        if needs.outliers {
+            self.outliers();
+        }
+    }
+
+    /// Fills this histogram, and gathers the floor in the same pass.
+    pub(super) fn gather_histogram(&mut self, empty: Histogram) -> Result<()> {
+        let evidence = passes::evidence(&self.pair, self.grid, Some(empty))?;
+        self.histogram = evidence.histogram.map(Box::new);
+        self.floor = self.grid.map(|_| evidence.floor).into();
+        Ok(())
+    }
+
+    /// Fails if any evidence that was asked for could not be read. No verdict stands until this has passed.
+    pub(super) fn check_reads(&self) -> Result<()> {
+        match self.failed_read.get() {
+            Some(error) => Err(Error::clone(error)),
+            None => Ok(()),
+        }
+    }
+
+    fn unless_failed<T>(&self, read: Result<T>) -> Option<T> {
+        match read {
+            Ok(evidence) => Some(evidence),
+            Err(error) => {
+                self.failed_read.get_or_init(|| Box::new(error));
+                None
+            }
+        }
+    }
+}
+
+/// What reports show. None of it reads a file.
+impl Record {
+    /// These follow from the grid and the floor, so they hold for float files and captures too.
+    pub const METRICS_OF_THE_GRID: [Metric; 3] = [Metric::MaxSteps, Metric::MeanSteps, Metric::Clipped];
 
     pub fn name(&self) -> &str {
         &self.pair.name
     }
 
     pub fn layout(&self) -> String {
-        layout::name(&self.pair.order)
-    }
-
-    pub(super) fn is_permuted(&self) -> bool {
-        layout::moves_elements(&self.pair.order)
-    }
-
-    /// Whether the graph has it permuted, yet its values are in the source's order.
-    pub(super) fn defies_its_order(&self) -> bool {
-        layout::is_stated_as_moved(&self.pair) && !self.is_permuted() && correlation(&self.sums) > 0.5
+        self.pair.order.to_string()
     }
 
     /// In the reference's order.
     pub fn shape(&self) -> Option<Shape> {
-        match &self.pair.order {
-            Order::Same => self.pair.reference_shape.or(self.pair.device_shape),
-            Order::Permuted { shape, permutation } => Shape::new(permutation.iter().map(|&axis| shape[axis])).ok(),
-        }
-    }
-
-    /// NaN for a metric that was not gathered. Those of the encoding hold for float files too.
-    pub fn metric(&self, metric: Metric) -> f64 {
-        match (metric, self.grid, self.floor(), &self.details) {
-            (Metric::MaxSteps, Some(grid), ..) => self.sums.metric(Metric::MaxAbs) / f64::from(grid.step),
-            (Metric::MeanSteps, Some(grid), ..) => self.sums.metric(Metric::Mae) / f64::from(grid.step),
-            (Metric::Clipped, _, Some(floor), _) => (floor.below + floor.above) as f64 / self.sums.count as f64,
-            (Metric::Clipped, Some(grid), ..)
-                if self.overshoot() <= f64::from(0.5 * grid.step / (grid.high - grid.low)) =>
-            {
-                0.0
-            }
-            (.., Some(details)) => details.metric(metric),
-            _ => self.sums.metric(metric),
-        }
+        self.pair.shape()
     }
 
     pub fn sqnr(&self) -> f64 {
         self.sums.metric(Metric::SqnrDb)
     }
 
+    /// NaN for a metric that was not gathered.
+    pub fn metric(&self, metric: Metric) -> f64 {
+        if let Some(value) = self.metric_of_the_grid(metric) {
+            return value;
+        }
+        match &self.details {
+            Some(details) => details.metric(metric),
+            None => self.sums.metric(metric),
+        }
+    }
+
+    /// The best SQNR that its encoding allows, if the floor was gathered.
+    pub fn floor_db(&self) -> Option<f64> {
+        let floor = self.gathered_floor()?;
+        Some(decibels(self.relative(floor.clipping + floor.rounding)))
+    }
+
+    fn gathered_floor(&self) -> Option<Floor> {
+        *self.floor.get()?
+    }
+
+    fn metric_of_the_grid(&self, metric: Metric) -> Option<f64> {
+        let grid = self.grid?;
+        match metric {
+            Metric::MaxSteps => Some(self.sums.metric(Metric::MaxAbs) / f64::from(grid.step)),
+            Metric::MeanSteps => Some(self.sums.metric(Metric::Mae) / f64::from(grid.step)),
+            Metric::Clipped => self.clipped_share(grid),
+            _ => None,
+        }
+    }
+
+    fn clipped_share(&self, grid: Grid) -> Option<f64> {
+        if let Some(floor) = self.gathered_floor() {
+            return Some((floor.below + floor.above) as f64 / self.sums.count as f64);
+        }
+        let half_step = f64::from(0.5 * grid.step / (grid.high - grid.low));
+        if self.overshoot() <= half_step { Some(0.0) } else { None }
+    }
+}
+
+/// What the sums alone say.
+impl Record {
     /// An energy as a fraction of the reference's.
     pub(super) fn relative(&self, energy: f64) -> f64 {
         if energy == 0.0 { 0.0 } else { energy / self.sums.reference_squared }
@@ -116,51 +255,46 @@ impl Record {
         self.relative(self.sums.error_squared)
     }
 
-    pub(super) fn floor(&self) -> Option<Floor> {
-        self.evidence.as_ref().filter(|evidence| evidence.grid.is_some()).map(|evidence| evidence.floor)
-    }
-
-    /// The best SQNR that its encoding allows.
-    pub fn floor_db(&self) -> Option<f64> {
-        self.floor().map(|floor| decibels(self.relative(floor.clipping + floor.rounding)))
+    /// Σe² that its step would cost evenly spread values. Floats have no step.
+    pub(super) fn expected_rounding(&self) -> f64 {
+        self.grid.map_or(0.0, |grid| rounding_energy(self.sums.count, grid.step.into()))
     }
 
     /// The reference's range, widened to hold 0 as every encoding's does.
-    pub(super) fn reach(&self) -> (f64, f64) {
-        (self.sums.reference_min.min(0.0), self.sums.reference_max.max(0.0))
+    pub(super) fn reference_span(&self) -> Span {
+        Span { low: self.sums.reference_min.min(0.0), high: self.sums.reference_max.max(0.0) }
     }
 
     /// How far the reference goes beyond the grid, in widths of the grid.
     pub(super) fn overshoot(&self) -> f64 {
-        let beyond = |grid: Grid| {
-            (self.sums.reference_max - f64::from(grid.high)).max(f64::from(grid.low) - self.sums.reference_min)
-        };
-        self.grid.map_or(0.0, |grid| beyond(grid).max(0.0) / f64::from(grid.high - grid.low))
+        let Some(grid) = self.grid else { return 0.0 };
+        let above = self.sums.reference_max - f64::from(grid.high);
+        let below = f64::from(grid.low) - self.sums.reference_min;
+        above.max(below).max(0.0) / f64::from(grid.high - grid.low)
     }
 
     /// The share of the grid that the reference needs.
     pub(super) fn usage(&self) -> f64 {
-        let (low, high) = self.reach();
+        let Span { low, high } = self.reference_span();
         self.grid.map_or(1.0, |grid| (high - low) / f64::from(grid.high - grid.low))
     }
 
-    /// The `g` that best fits `device = g · reference`, and the relative noise that it leaves.
-    pub(super) fn gain(&self) -> (f64, f64) {
-        let gain =
-            if self.sums.reference_squared > 0.0 { self.sums.product / self.sums.reference_squared } else { 1.0 };
-        (gain, (self.noise() - (gain - 1.0).powi(2)).max(0.0))
+    pub(super) fn fit(&self) -> Fit {
+        let sums = &self.sums;
+        let gain = if sums.reference_squared > 0.0 { sums.product / sums.reference_squared } else { 1.0 };
+        Fit { gain, residue: (self.noise() - (gain - 1.0).powi(2)).max(0.0) }
     }
 
-    /// The mean of device − reference, and the share of the error that it accounts for.
-    pub(super) fn bias(&self) -> (f64, f64) {
-        let n = self.sums.count as f64;
-        let bias = (self.sums.device - self.sums.reference) / n;
-        (bias, n * bias * bias / self.sums.error_squared)
+    pub(super) fn shift(&self) -> Shift {
+        let count = self.sums.count as f64;
+        let bias = (self.sums.device - self.sums.reference) / count;
+        Shift { bias, error_share: count * bias * bias / self.sums.error_squared }
     }
 
-    /// Whether the device's values are spread as the reference's are, yet in other places.
-    pub(super) fn looks_shuffled(&self) -> bool {
-        let (reference, device, _) = centred(&self.sums);
-        correlation(&self.sums) < 0.5 && (0.5..2.0).contains(&(device / reference))
+    /// The device's variance over the reference's.
+    pub(super) fn variance_ratio(&self) -> f64 {
+        let sums = &self.sums;
+        let count = sums.count as f64;
+        (sums.device_squared - sums.device.powi(2) / count) / (sums.reference_squared - sums.reference.powi(2) / count)
     }
 }

@@ -2,8 +2,10 @@
 
 use qnnscope_core::model::{Affine, DataType, Shape};
 
+use super::pair::Sample;
 use crate::error::{Error, Result};
 use crate::model::graph::{Encoding, Tensor};
+use crate::model::results::Series;
 use crate::model::samples::Stored;
 use crate::text::grouped;
 
@@ -36,10 +38,8 @@ pub(super) struct Typing {
 impl Typing {
     pub(super) fn new(tensor: Option<&Tensor>, stated: &Stated) -> Self {
         let data_type = stated.data_type.or_else(|| tensor?.data_type);
-        let encoding = stated
-            .encoding
-            .or_else(|| tensor?.encoding.per_tensor())
-            .filter(|_| !data_type.is_some_and(DataType::is_float));
+        let is_float = data_type.is_some_and(DataType::is_float);
+        let encoding = if is_float { None } else { stated.encoding.or_else(|| tensor?.encoding.per_tensor()) };
         let is_quantized = data_type.is_some_and(DataType::is_fixed_point)
             || tensor.is_some_and(|tensor| tensor.encoding != Encoding::None);
         Self {
@@ -51,34 +51,36 @@ impl Typing {
         }
     }
 
-    /// Takes each file with whether its name marks it as native, and returns them ready to be read.
-    pub(super) fn apply(&self, reference: (Stored, bool), device: (Stored, bool)) -> Result<(Stored, Stored)> {
-        let (mut reference, is_native) = reference;
+    /// The sample of this number, which both sides have, ready to be read.
+    pub(super) fn sample(&self, number: u32, references: &Series, devices: &Series) -> Result<Sample> {
+        let mut reference = references.samples[&number].clone()?;
+        let mut device = devices.samples[&number].clone()?;
         match self.reference_type {
             Some(data_type) if !reference.has_header => reference.data_type = data_type,
-            _ if is_native => self.make_native(&mut reference)?,
+            _ if references.is_native => self.make_native(&mut reference)?,
             _ => {}
         }
         let elements = reference.elements()?;
-        let (mut device, is_native) = device;
-        let fits = |data_type: DataType| {
-            data_type
-                .storage()
-                .is_some_and(|storage| elements.checked_mul(storage.size() as u64) == Some(device.byte_len()))
-        };
-        let holds_codes = match device.has_header {
-            true => !device.data_type.is_float(),
-            // A 32-bit integer file is as large as a float one, so there only the name can tell.
-            false => is_native || (!fits(DataType::F32) && self.data_type.is_some_and(fits)),
-        };
-        if holds_codes {
+        if self.holds_codes(&device, devices.is_native, elements) {
             self.make_native(&mut device)?;
         }
         device.shape = device.shape.or_else(|| batched(self.shape?, elements));
         if device.elements().is_ok_and(|found| found == elements) {
-            return Ok((reference, device));
+            return Ok(Sample { number, reference, device });
         }
         Err(self.misfit(&reference, elements, device))
+    }
+
+    fn holds_codes(&self, device: &Stored, is_named_native: bool, elements: u64) -> bool {
+        if device.has_header {
+            return !device.data_type.is_float();
+        }
+        let fits = |data_type: DataType| {
+            let bytes = data_type.storage().and_then(|storage| elements.checked_mul(storage.size() as u64));
+            bytes == Some(device.byte_len())
+        };
+        // A 32-bit integer file is as large as a float one, so there only the name can tell.
+        is_named_native || (!fits(DataType::F32) && self.data_type.is_some_and(fits))
     }
 
     fn make_native(&self, stored: &mut Stored) -> Result<()> {
@@ -109,22 +111,30 @@ impl Typing {
                 reference.elements().err().unwrap_or_else(|| differ(&reference, elements, &device, found))
             }
             (Some(_), Ok(found)) => differ(reference, elements, &device, found),
-            (None, _) => {
-                let (bytes, path) = (grouped(device.byte_len()), reference.path.display());
-                let sizes = [4, 2, 1].map(|width| grouped(i128::from(elements) * width));
-                Error::file(&device.path, format_args!("{bytes} bytes do not fit the {} values of {path} as {}", grouped(elements), device.data_type)).next(format_args!(
-                    "{} bytes would fit as f32, {} as a 16-bit type and {} as an 8-bit one. Give the type with --graph, or with --dtype, --scale and --offset.",
-                    sizes[0], sizes[1], sizes[2]
-                ))
-            }
+            (None, _) => fits_no_type(reference, elements, &device),
         }
     }
 }
 
+fn fits_no_type(reference: &Stored, elements: u64, device: &Stored) -> Error {
+    let what = format!(
+        "{} bytes do not fit the {} values of {} as {}",
+        grouped(device.byte_len()),
+        grouped(elements),
+        reference.path.display(),
+        device.data_type
+    );
+    let [as_f32, as_16_bits, as_8_bits] = [4, 2, 1].map(|width| grouped(i128::from(elements) * width));
+    Error::file(&device.path, what).next(format_args!(
+        "{as_f32} bytes would fit as f32, {as_16_bits} as a 16-bit type and {as_8_bits} as an 8-bit one. Give the \
+         type with --graph, or with --dtype, --scale and --offset."
+    ))
+}
+
 fn differ(reference: &Stored, elements: u64, device: &Stored, found: u64) -> Error {
-    let (found, elements) = (grouped(found), grouped(elements));
-    Error::file(&device.path, format_args!("it has {found} values, where {} has {elements}", reference.path.display()))
-        .next("Check that both are the same tensor.")
+    let what =
+        format!("it has {} values, where {} has {}", grouped(found), reference.path.display(), grouped(elements));
+    Error::file(&device.path, what).next("Check that both are the same tensor.")
 }
 
 /// The graph's shape, or a batch of several; `None` for another size, as dynamic dimensions give.

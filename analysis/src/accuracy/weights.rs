@@ -1,13 +1,17 @@
 //! Scores each layer's weights: the float model's, on the grid that the quantized graph gives them.
 
-use qnnscope_core::model::{Affine, DataType, Role, Samples};
+use qnnscope_core::model::{Affine, Role, Samples};
 use qnnscope_core::quant::dequantize;
 use rayon::prelude::*;
 
-use super::overrides::Fix;
-use super::record::decibels;
-use super::{Record, Subject};
-use crate::model::graph::{Encoding, Op, Tensor};
+use super::record::{Record, decibels};
+use super::subject::Subject;
+use crate::finding::Fix;
+use crate::model::graph::names::Index;
+use crate::model::graph::{Encoding, Graph, OpId, Tensor, TensorId};
+
+/// The codes of symmetric 8-bit weights.
+const CURED_CODES: Codes = Codes { lowest: -127.0, highest: 127.0 };
 
 #[derive(Debug)]
 pub(super) struct Weights {
@@ -15,111 +19,158 @@ pub(super) struct Weights {
     /// The compared tensor that they compute.
     pub(super) record: usize,
     pub(super) bits: u32,
-    pub(super) now_db: f64,
+    pub(super) sqnr_db: f64,
     /// With 8 bits and a scale for each channel.
-    pub(super) cured_db: f64,
+    cured_db: f64,
     pub(super) fix: Fix,
+}
+
+impl Weights {
+    /// What their fix would gain them.
+    pub(super) fn gain_db(&self) -> f64 {
+        self.cured_db - self.sqnr_db
+    }
 }
 
 /// Empty without the float model, or without the quantized graph's scales.
 pub(super) fn score(records: &[Record], subject: &Subject) -> Vec<Weights> {
-    let Some(float_model) = &subject.float_model else { return Vec::new() };
-    let (by_name, readers) = (float_model.tensor_index(), float_model.consumers());
-    let score_layer = |(id, record): (usize, &Record)| {
-        let (graph, op) = record.link.op?;
-        let graph = &subject.graphs[graph];
-        let quantized = graph.ops[op]
-            .inputs
-            .iter()
-            .map(|&input| &graph.tensors[input])
-            .find(|tensor| tensor.role == Role::Constant && tensor.shape.is_some_and(|shape| shape.len() >= 2))?;
-        let source = std::iter::once(&quantized.name).chain(&quantized.aliases).find_map(|name| by_name.find(name))?;
-        let axis = output_axis(&float_model.ops[*readers[source].first()?], &float_model.tensors[source], record)?;
-        score_tensor(&float_model.tensors[source], quantized, axis, id)
-    };
-    records.par_iter().enumerate().filter_map(score_layer).collect()
+    let Some(graph) = &subject.float_model else { return Vec::new() };
+    let float_model = FloatModel { graph, by_name: graph.tensor_index(), readers: graph.consumers() };
+    let layers = records.par_iter().enumerate();
+    layers.filter_map(|(id, record)| float_model.score(quantized_weights(record, &subject.graphs)?, id)).collect()
 }
 
-/// The axis of the output channels, in the float model's order.
-fn output_axis(op: &Op, weights: &Tensor, output: &Record) -> Option<usize> {
-    let shape = weights.shape?;
-    Some(match op.kind.as_str() {
-        "Conv" => 0,
-        "ConvTranspose" => 1,
-        "MatMul" => shape.len().checked_sub(1)?,
-        // Exporters set transB, so axis 0 wins where the shape fits both.
-        "Gemm" => usize::from(output.shape().is_some_and(|output| output.last() != shape.first())),
-        _ => return None,
-    })
+fn quantized_weights<'a>(record: &Record, graphs: &'a [Graph]) -> Option<&'a Tensor> {
+    let place = record.link.op?;
+    let mut inputs = place.get(graphs).inputs.iter().map(|&input| &graphs[place.graph].tensors[input]);
+    inputs.find(|tensor| tensor.role == Role::Constant && tensor.shape.is_some_and(|shape| shape.len() >= 2))
+}
+
+struct FloatModel<'a> {
+    graph: &'a Graph,
+    by_name: Index<TensorId>,
+    readers: Vec<Vec<OpId>>,
+}
+
+impl FloatModel<'_> {
+    fn score(&self, quantized: &Tensor, record: usize) -> Option<Weights> {
+        let source = quantized.names().find_map(|name| self.by_name.find(name))?;
+        let mut readers = self.readers[source].iter().map(|&op| &self.graph.ops[op]);
+        let axis = self.graph.channel_axis(readers.find(|op| op.weight() == Some(source))?)?;
+        let float = &self.graph.tensors[source];
+        let values = ByChannel::new(float, axis)?;
+        let quantizer = Quantizer::of(quantized, values.channels)?;
+        let channels = channel_sums(&values, &quantizer);
+        let signal: f64 = channels.iter().map(|channel| channel.signal).sum();
+        let noise: f64 = channels.iter().map(|channel| channel.noise).sum();
+        let cured_noise: f64 = channels.iter().map(|channel| channel.cured_noise).sum();
+        let magnitudes = channels.iter().map(|channel| channel.magnitude).collect();
+        Some(Weights {
+            name: float.name.clone(),
+            record,
+            bits: quantizer.bits,
+            sqnr_db: decibels(noise / signal),
+            cured_db: decibels(cured_noise / signal),
+            fix: Fix::PerChannelWeights { tensor: float.name.clone(), axis, magnitudes },
+        })
+    }
+}
+
+/// Float weights, each with its output channel.
+struct ByChannel<'a> {
+    values: Samples<'a>,
+    channels: usize,
+    /// How many values in a row belong to one channel.
+    run: usize,
+}
+
+impl<'a> ByChannel<'a> {
+    fn new(float: &'a Tensor, axis: usize) -> Option<Self> {
+        let shape = float.shape?;
+        let data_type = float.data_type.filter(|data_type| data_type.is_float())?;
+        let values = Samples::new(float.data.as_ref()?, data_type, None).ok()?;
+        if values.is_empty() || shape.elements()? != values.len() as u64 {
+            return None;
+        }
+        let channels = *shape.get(axis)? as usize;
+        Some(Self { values, channels, run: shape[axis + 1..].iter().map(|&dim| dim as usize).product() })
+    }
+
+    /// Calls `visit` with each value's channel and the value.
+    fn visit(&self, mut visit: impl FnMut(usize, f32)) {
+        let mut buffer = [0.0; 4096];
+        for start in (0..self.values.len()).step_by(buffer.len()) {
+            let part = self.values.slice(start, buffer.len());
+            let floats = &mut buffer[..part.len()];
+            dequantize(part, floats).expect("floats need no encoding, and the lengths are equal");
+            for (index, &value) in (start..).zip(floats.iter()) {
+                visit(index / self.run % self.channels, value);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Codes {
+    lowest: f32,
+    highest: f32,
+}
+
+/// How the quantized graph stores weights.
+struct Quantizer<'a> {
+    /// One for all channels, or one for each.
+    encodings: &'a [Affine],
+    bits: u32,
+    codes: Codes,
+}
+
+impl<'a> Quantizer<'a> {
+    fn of(quantized: &'a Tensor, channel_count: usize) -> Option<Self> {
+        let (encodings, bits) = match &quantized.encoding {
+            Encoding::PerTensor { affine, bits } => (std::slice::from_ref(affine), *bits),
+            Encoding::PerChannel { channels, bits, .. } if channels.len() == channel_count => (&channels[..], *bits),
+            _ => return None,
+        };
+        if !(2..=16).contains(&bits) {
+            return None;
+        }
+        let (lowest_of_type, _) = quantized.data_type?.code_range()?;
+        let lowest = if lowest_of_type < 0 { -(1 << (bits - 1)) } else { 0 };
+        let highest = lowest + (1 << bits) - 1;
+        Some(Self { encodings, bits, codes: Codes { lowest: lowest as f32, highest: highest as f32 } })
+    }
 }
 
 /// One output channel's sums.
 #[derive(Clone, Copy, Default)]
 struct Channel {
-    reach: f32,
+    /// The largest.
+    magnitude: f32,
     signal: f64,
     noise: f64,
     cured_noise: f64,
 }
 
-fn score_tensor(float: &Tensor, quantized: &Tensor, axis: usize, record: usize) -> Option<Weights> {
-    let shape = float.shape?;
-    let values =
-        Samples::new(float.data.as_ref()?, float.data_type.filter(|data_type| data_type.is_float())?, None).ok()?;
-    let (count, run) =
-        (*shape.get(axis)? as usize, shape[axis + 1..].iter().map(|&dim| dim as usize).product::<usize>());
-    let (encodings, bits) = match &quantized.encoding {
-        Encoding::PerTensor { affine, bits } => (std::slice::from_ref(affine), *bits),
-        Encoding::PerChannel { channels, bits, .. } if channels.len() == count => (channels.as_slice(), *bits),
-        _ => return None,
-    };
-    if shape.elements()? != values.len() as u64 || values.is_empty() || !(2..=16).contains(&bits) {
-        return None;
-    }
-    let lowest = if quantized.data_type.and_then(DataType::code_range)?.0 < 0 { -(1 << (bits - 1)) } else { 0 };
-    let codes = (lowest as f32, (lowest + (1 << bits) - 1) as f32);
-    let mut channels = vec![Channel::default(); count];
-    for_each_value(values, run, count, |c, value| channels[c].reach = channels[c].reach.max(value.abs()));
-    for_each_value(values, run, count, |c, value| {
-        let channel = &mut channels[c];
+fn channel_sums(values: &ByChannel<'_>, quantizer: &Quantizer<'_>) -> Vec<Channel> {
+    let mut channels = vec![Channel::default(); values.channels];
+    values.visit(|index, value| channels[index].magnitude = channels[index].magnitude.max(value.abs()));
+    values.visit(|index, value| {
+        let channel = &mut channels[index];
+        let encoding = quantizer.encodings[index % quantizer.encodings.len()];
+        let cured = Affine { scale: channel.magnitude / CURED_CODES.highest, offset: 0 };
         channel.signal += f64::from(value).powi(2);
-        channel.noise += loss(value, encodings[c % encodings.len()], codes);
-        channel.cured_noise += loss(value, Affine { scale: channel.reach / 127.0, offset: 0 }, (-127.0, 127.0));
+        channel.noise += squared_error(value, encoding, quantizer.codes);
+        channel.cured_noise += squared_error(value, cured, CURED_CODES);
     });
-    let sqnr = |noise: fn(&Channel) -> f64| {
-        decibels(channels.iter().map(noise).sum::<f64>() / channels.iter().map(|channel| channel.signal).sum::<f64>())
-    };
-    let fix = Fix::Weights {
-        name: float.name.clone(),
-        axis,
-        reaches: channels.iter().map(|channel| channel.reach).collect(),
-    };
-    Some(Weights {
-        name: float.name.clone(),
-        record,
-        bits,
-        now_db: sqnr(|channel| channel.noise),
-        cured_db: sqnr(|channel| channel.cured_noise),
-        fix,
-    })
+    channels
 }
 
-/// Calls `visit` with each value's channel and the value.
-fn for_each_value(values: Samples<'_>, run: usize, channels: usize, mut visit: impl FnMut(usize, f32)) {
-    let mut buffer = [0.0; 4096];
-    for start in (0..values.len()).step_by(buffer.len()) {
-        let part = values.slice(start, buffer.len());
-        if dequantize(part, &mut buffer[..part.len()]).is_ok() {
-            (start..).zip(&buffer[..part.len()]).for_each(|(i, &value)| visit(i / run % channels, value));
-        }
-    }
-}
-
-fn loss(value: f32, encoding: Affine, (lowest, highest): (f32, f32)) -> f64 {
+fn squared_error(value: f32, encoding: Affine, codes: Codes) -> f64 {
+    // A channel of zeros has a scale of zero.
     if value == 0.0 {
         return 0.0;
     }
     let offset = encoding.offset as f32;
-    let code = ((value / encoding.scale).round_ties_even() - offset).clamp(lowest, highest);
+    let code = ((value / encoding.scale).round_ties_even() - offset).clamp(codes.lowest, codes.highest);
     f64::from(value - (code + offset) * encoding.scale).powi(2)
 }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use qnnscope_core::format::results::folder_name;
+use qnnscope_core::layout::Order;
 use qnnscope_core::model::{Affine, DataType, Permutation, Samples, Shape, Storage};
 use qnnscope_core::quant::{Rounding, Transpose, dequantize, quantize};
 
 use crate::bytes::Bytes;
 use crate::error::{Error, InFile, Result};
-use crate::model::samples::{Order, Stored, walk};
+use crate::model::samples::{Stored, walk};
 use crate::workspace::Workspace;
 
 #[derive(Debug, Clone)]

@@ -1,12 +1,343 @@
+//! What a comparison of tensors can find. `docs/wrong.md` lists the causes and the names of their numbers.
+
+use qnnscope_core::model::{Affine, Shape};
+
+use crate::model::results::Side;
+
 #[derive(Debug, Clone)]
-pub enum Evidence {}
+pub enum Evidence {
+    /// The tensor at the finding's place is at fault.
+    Fault {
+        sign: Sign,
+        sqnr_db: f64,
+        /// That of its worst input, if any input was compared.
+        input_sqnr_db: Option<f64>,
+    },
+    /// The values are right, but outputs come in another order than the reference's.
+    PermutedOutputs { outputs: usize, example: String, layout: String, lowest_sqnr_db: f64 },
+    /// The device follows a quantized simulation as closely as rounding allows.
+    NormalDrift {
+        /// The tensor that is most steps away; `None` if every value is equal.
+        furthest: Option<Named>,
+    },
+    /// No rule found its sign.
+    NoFault {
+        /// The tensor with the lowest SQNR; `None` if every value is equal.
+        lowest: Option<Named>,
+        /// Whether that is low enough to matter to a task.
+        is_noisy: bool,
+        saw_inner_layers: bool,
+        scored_weights: bool,
+    },
+}
+
+/// A figure of another tensor than the one at the finding's place.
+#[derive(Debug, Clone)]
+pub struct Named {
+    pub tensor: String,
+    pub value: f64,
+}
+
+/// Real values from `low` to `high`.
+#[derive(Debug, Clone, Copy)]
+pub struct Span {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// What a fault leaves in the tensors, and noise does not.
+#[derive(Debug, Clone)]
+pub enum Sign {
+    Clipping(Clipping),
+    CoarseStep(CoarseStep),
+    Outliers(Outliers),
+    Gain(Gain),
+    CoarseWeights(CoarseWeights),
+    /// An input matches its reference in another order than the one that the graph takes.
+    InputOutOfOrder {
+        graph_shape: Shape,
+    },
+    /// The input was not saved, and the first layer looks as if it had been fed in the source model's order.
+    FirstLayerOutOfOrder,
+    /// An input's codes are off by `steps` on average.
+    InputShifted {
+        steps: f64,
+        encoding: Affine,
+    },
+    InputScaled {
+        gain: f64,
+    },
+    /// An input differs by more than quantizing explains, in no known way.
+    InputDiffers,
+    NonFinite {
+        side: Side,
+        values: u64,
+    },
+    Drift(Drift),
+    /// Every value is off by about `bias`.
+    Shifted {
+        bias: f64,
+    },
+    SuddenBreak(Break),
+}
+
+/// The reference leaves the tensor's range.
+#[derive(Debug, Clone)]
+pub struct Clipping {
+    pub range: Span,
+    pub reference: Span,
+    pub advised: Span,
+    pub clips_below: bool,
+    pub clips_above: bool,
+    pub clipped_share: f64,
+    /// The SQNR that clipping alone leaves.
+    pub limit_db: f64,
+}
+
+/// The reference needs little of the tensor's range.
+#[derive(Debug, Clone)]
+pub struct CoarseStep {
+    pub range: Span,
+    pub reference: Span,
+    pub used_share: f64,
+    pub codes_in_use: f64,
+    /// The SQNR that rounding alone leaves.
+    pub limit_db: f64,
+    /// `None` where the operator fixes the range, so that only more bits help.
+    pub narrowed: Option<Narrowed>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Narrowed {
+    pub range: Span,
+    pub limit_db: f64,
+}
+
+/// A few large values take the tensor's range.
+#[derive(Debug, Clone)]
+pub struct Outliers {
+    pub pattern: OutlierPattern,
+    /// The later tensor in which the harm shows, with its SQNR; `None` if it shows in this one.
+    pub victim: Option<Named>,
+    pub has_16_bits: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum OutlierPattern {
+    /// `channel` is the widest of `count` such channels, and `ratio` times as wide as the median one.
+    /// Rounding leaves the others `rest_db`.
+    Channels { channel: usize, count: usize, ratio: f64, rest_db: f64 },
+    /// They are in no one channel, and rounding alone leaves the tensor `limit_db`.
+    Scattered { limit_db: f64 },
+    /// This share of the values that are not zero round to zero.
+    RestVanishes { share: f64 },
+}
+
+/// The device's values are a multiple of the reference's.
+#[derive(Debug, Clone)]
+pub struct Gain {
+    /// The part of the gain that its inputs do not account for.
+    pub gain: f64,
+    /// Whether values saturate, so that the true gain is higher.
+    pub saturates: bool,
+    pub sqnr_without_gain_db: f64,
+    /// `None` where no weights lie between it and its compared inputs.
+    pub weights: Option<SuspectWeights>,
+}
+
+/// Whose weights may have the wrong scale.
+#[derive(Debug, Clone, Copy)]
+pub enum SuspectWeights {
+    ThisLayer,
+    ThisOrAnUnsavedLayer,
+    /// No edges are known.
+    ThisOrAnyEarlierLayer,
+}
+
+#[derive(Debug, Clone)]
+pub struct CoarseWeights {
+    /// The weights with their SQNR, the worst first.
+    pub weights: Vec<Named>,
+    /// The lowest of any compared tensor.
+    pub lowest_sqnr_db: f64,
+    /// What 8-bit per-channel weights would gain them, at least and at most.
+    pub least_gain_db: f64,
+    pub most_gain_db: f64,
+    pub has_under_8_bits: bool,
+}
+
+/// A tensor is further from a quantized simulation than rounding explains. Steps are 8-bit ones, RMS.
+#[derive(Debug, Clone)]
+pub struct Drift {
+    pub steps: f64,
+    pub input_steps: f64,
+    pub pattern: DriftPattern,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum DriftPattern {
+    Shift,
+    Gain(f64),
+    Noise { normal_steps: f64 },
+}
+
+/// What is known of a tensor that is suddenly far worse, for no known cause.
+#[derive(Debug, Clone, Copy)]
+pub enum Break {
+    /// Its values are spread as the reference's are, yet unrelated to them.
+    Unrelated,
+    AfterUnsavedLayers,
+    AfterSoundInputs,
+}
+
+type Numbers = Vec<(&'static str, f64)>;
 
 impl Evidence {
     pub(super) fn cause(&self) -> &'static str {
-        match *self {}
+        match self {
+            Self::Fault { sign, .. } => sign.cause(),
+            Self::PermutedOutputs { .. } => "layout",
+            Self::NormalDrift { .. } | Self::NoFault { .. } => "none",
+        }
     }
 
-    pub(super) fn numbers(&self) -> Vec<(&'static str, f64)> {
-        match *self {}
+    pub(super) fn numbers(&self) -> Numbers {
+        match self {
+            Self::Fault { sign, sqnr_db, input_sqnr_db } => {
+                let mut numbers = vec![("sqnr_db", *sqnr_db)];
+                if let Some(input) = input_sqnr_db {
+                    numbers.push(("input_sqnr_db", *input));
+                }
+                numbers.extend(sign.numbers());
+                numbers
+            }
+            Self::PermutedOutputs { outputs, lowest_sqnr_db, .. } => {
+                vec![("permuted_outputs", *outputs as f64), ("lowest_sqnr_db", *lowest_sqnr_db)]
+            }
+            Self::NormalDrift { furthest } => vec![("drift_steps", furthest.as_ref().map_or(0.0, |it| it.value))],
+            Self::NoFault { lowest, .. } => {
+                vec![("lowest_sqnr_db", lowest.as_ref().map_or(f64::INFINITY, |it| it.value))]
+            }
+        }
+    }
+}
+
+impl Sign {
+    pub fn cause(&self) -> &'static str {
+        match self {
+            Self::Clipping(_) => "clipping",
+            Self::CoarseStep(_) | Self::Outliers(_) => "coarse_step",
+            Self::Gain(Gain { weights: Some(_), .. }) => "weight_scale",
+            Self::CoarseWeights(_) => "coarse_weights",
+            Self::InputOutOfOrder { .. } | Self::FirstLayerOutOfOrder => "layout",
+            Self::InputShifted { .. } => "input_zero_point",
+            Self::NonFinite { side: Side::Reference, .. } => "reference_nan",
+            Self::NonFinite { side: Side::Device, .. } => "device_nan",
+            Self::Drift(_) => "backend",
+            Self::Gain(_)
+            | Self::InputScaled { .. }
+            | Self::InputDiffers
+            | Self::Shifted { .. }
+            | Self::SuddenBreak(_) => "unknown",
+        }
+    }
+
+    fn numbers(&self) -> Numbers {
+        match self {
+            Self::Clipping(clipping) => clipping.numbers(),
+            Self::CoarseStep(step) => step.numbers(),
+            Self::Outliers(outliers) => outliers.numbers(),
+            Self::Gain(gain) => vec![("gain", gain.gain), ("sqnr_without_gain_db", gain.sqnr_without_gain_db)],
+            Self::CoarseWeights(weights) => weights.numbers(),
+            Self::InputShifted { steps, encoding } => vec![
+                ("shift_steps", *steps),
+                ("scale", encoding.scale.into()),
+                ("zero_point", -f64::from(encoding.offset)),
+            ],
+            Self::InputScaled { gain } => vec![("gain", *gain)],
+            Self::NonFinite { values, .. } => vec![("non_finite_values", *values as f64)],
+            Self::Drift(drift) => drift.numbers(),
+            Self::Shifted { bias } => vec![("bias", *bias)],
+            Self::InputOutOfOrder { .. } | Self::FirstLayerOutOfOrder | Self::InputDiffers | Self::SuddenBreak(_) => {
+                Vec::new()
+            }
+        }
+    }
+}
+
+impl Clipping {
+    fn numbers(&self) -> Numbers {
+        vec![
+            ("range_low", self.range.low),
+            ("range_high", self.range.high),
+            ("reference_low", self.reference.low),
+            ("reference_high", self.reference.high),
+            ("clipped_share", self.clipped_share),
+            ("limit_db", self.limit_db),
+            ("advised_low", self.advised.low),
+            ("advised_high", self.advised.high),
+        ]
+    }
+}
+
+impl CoarseStep {
+    fn numbers(&self) -> Numbers {
+        let mut numbers = vec![
+            ("range_low", self.range.low),
+            ("range_high", self.range.high),
+            ("reference_low", self.reference.low),
+            ("reference_high", self.reference.high),
+            ("used_share", self.used_share),
+            ("used_codes", self.codes_in_use),
+            ("limit_db", self.limit_db),
+        ];
+        if let Some(Narrowed { range, limit_db }) = self.narrowed {
+            numbers.extend([("advised_low", range.low), ("advised_high", range.high), ("advised_limit_db", limit_db)]);
+        }
+        numbers
+    }
+}
+
+impl Outliers {
+    fn numbers(&self) -> Numbers {
+        let mut numbers = match self.pattern {
+            OutlierPattern::Channels { channel, count, ratio, rest_db } => vec![
+                ("channel", channel as f64),
+                ("outlier_channels", count as f64),
+                ("width_ratio", ratio),
+                ("limit_db", rest_db),
+            ],
+            OutlierPattern::Scattered { limit_db } => vec![("limit_db", limit_db)],
+            OutlierPattern::RestVanishes { share } => vec![("zeroed_share", share)],
+        };
+        if let Some(victim) = &self.victim {
+            numbers.push(("victim_sqnr_db", victim.value));
+        }
+        numbers
+    }
+}
+
+impl CoarseWeights {
+    fn numbers(&self) -> Numbers {
+        let worst = self.weights.iter().map(|weights| weights.value).fold(f64::INFINITY, f64::min);
+        vec![
+            ("coarse_layers", self.weights.len() as f64),
+            ("weights_sqnr_db", worst),
+            ("lowest_sqnr_db", self.lowest_sqnr_db),
+            ("least_gain_db", self.least_gain_db),
+            ("most_gain_db", self.most_gain_db),
+        ]
+    }
+}
+
+impl Drift {
+    fn numbers(&self) -> Numbers {
+        let mut numbers = vec![("drift_steps", self.steps), ("input_drift_steps", self.input_steps)];
+        match self.pattern {
+            DriftPattern::Shift => {}
+            DriftPattern::Gain(gain) => numbers.push(("gain", gain)),
+            DriftPattern::Noise { normal_steps } => numbers.push(("normal_drift_steps", normal_steps)),
+        }
+        numbers
     }
 }

@@ -2,19 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
+use qnnscope_core::format::results;
+use qnnscope_core::layout::Order;
 use qnnscope_core::model::Shape;
 
-use super::samples::{Order, Stored, Walk};
+use super::samples::{Stored, Walk};
 use crate::error::Result;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Reference,
     Device,
 }
 
 impl Side {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Reference => Self::Device,
+            Self::Device => Self::Reference,
+        }
+    }
+
     /// What ExecuTorch's debugger ends this side's file names with.
     pub fn mark(self) -> &'static str {
         match self {
@@ -106,11 +114,11 @@ impl Results {
 }
 
 pub fn sample_folder(number: u32) -> PathBuf {
-    format!("Result_{number}").into()
+    results::folder_name(number).to_string().into()
 }
 
 pub fn sample_number(folder: &Path) -> Option<u32> {
-    folder.file_name()?.to_str()?.to_ascii_lowercase().strip_prefix("result_")?.parse().ok()
+    results::sample_number(folder.file_name()?.to_str()?)
 }
 
 pub fn is_sample_folder(folder: &Path) -> bool {

@@ -25,7 +25,9 @@ use crate::workspace::Workspace;
 /// question.scoring.thresholds.push("sqnr_db=30".parse()?);
 /// let answer = question.answer(&Workspace::new(files))?;
 /// assert!(!answer.passed());
-/// assert!(answer.to_string().starts_with("Accuracy breaks at conv"), "{answer}");
+/// let finding = answer.findings()[0];
+/// assert_eq!((finding.cause(), finding.place.tensor.as_deref()), ("weight_scale", Some("conv")));
+/// assert!((finding.number("gain").unwrap() - 2.0).abs() < 1e-4);
 /// # Ok::<(), qnnscope_analysis::Error>(())
 /// ```
 #[derive(Debug, Clone)]

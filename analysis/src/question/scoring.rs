@@ -40,7 +40,7 @@ impl Scoring {
     pub fn options(&self, workspace: &Workspace) -> Options {
         Options {
             simulated: self.simulated,
-            details: self.extra_metrics().iter().any(|metric| metric.needs_details()),
+            metrics: self.extra_metrics(),
             tolerance: self.tolerance,
             histograms: self.histograms,
             watcher: workspace.watcher().clone(),

@@ -1,6 +1,7 @@
 //! `compare`, `report` and `demo`.
 
 pub(crate) mod chain;
+mod evidence;
 mod exports;
 mod files;
 mod report;

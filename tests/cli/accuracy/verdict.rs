@@ -71,10 +71,12 @@ fn an_independent_fault_is_ranked_after_the_first() {
 }
 
 #[test]
-fn the_advised_gain_undoes_the_planted_one() {
-    let advice = Chain::with(2, |layer| layer.gain = 0.5).run().compare(&[]).stdout();
-    let factor = advice.split_once("bias scale by ").unwrap().1.split(',').next().unwrap();
-    assert_near(&factor.parse::<f64>().unwrap().into(), 2.0, 0.02);
+fn the_numbers_are_those_of_the_planted_fault() {
+    let numbers = |chain: Chain| chain.run().compare(&[]).json()["verdict"]["numbers"].take();
+    assert_near(&numbers(Chain::with(2, |layer| layer.gain = 0.5))["gain"], 0.5, 0.005);
+    assert_near(&numbers(Chain::with(0, |layer| layer.shift = -40.0))["shift_steps"], -40.0, 0.05);
+    assert_near(&numbers(Chain::with(2, |layer| layer.shift = 20.0))["bias"], 20.0 * 2.5 / 128.0, 0.002);
+    assert_near(&numbers(Chain::with(3, |layer| layer.reach = 40.0))["range_low"], -40.0, 1e-6);
 }
 
 #[test]

@@ -1,135 +1,130 @@
 //! A few huge values take the whole grid. They also make up the tensor's signal, so it scores well,
 //! and the damage shows only in a later layer that reads the small ones.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
-use super::super::overrides::Fix;
-use super::super::record::decibels;
-use super::{Cause, Finding, Layer, Record, db, encoding};
-use crate::text::{percent, significant};
+use super::fault::{Fault, RUINOUS_DB};
+use super::layer::Layer;
+use super::range;
+use super::thresholds::{ACCURATE_DB, outlier as limits};
+use crate::accuracy::record::{Record, decibels};
+use crate::finding::accuracy::{Named, OutlierPattern, Outliers, Sign};
 
-/// A victim is at least this much worse than the tensor that harms it.
-const DROP_DB: f64 = 9.0;
-/// Above this nobody is a victim.
-const HARMED_DB: f64 = 25.0;
-/// The small channels' floor must come this close to explaining the victim.
-const EXPLAINS_WITHIN_DB: f64 = 7.0;
-/// A tensor harms itself where its own rounding is this much of its error.
-const OWN_SHARE: f64 = 0.5;
-/// How far back a victim's harm is sought: an activation can hide it for a layer or two.
-const REACH: usize = 3;
+/// A tensor whose outliers may be what harms another, or itself.
+#[derive(Clone, Copy)]
+pub(super) struct Suspect<'a> {
+    pub(super) source: Layer<'a>,
+    victim: Layer<'a>,
+}
 
-/// Each tensor that may harm another, with that victim.
-pub(super) fn suspects(records: &[Record]) -> Vec<(Layer<'_>, Layer<'_>)> {
-    let mut suspects = Vec::new();
-    let harmed = Layer::all(records).filter(|layer| layer.sqnr() < HARMED_DB);
-    let much_better =
-        |source: &Layer<'_>, victim: &Layer<'_>| source.grid.is_some() && source.sqnr() - victim.sqnr() >= DROP_DB;
-    for victim in harmed.clone() {
-        let mut sources: Vec<Layer<'_>> = victim.parents().filter(|parent| much_better(parent, &victim)).collect();
-        // Where outliers are many, or not huge, the tensor's own score already shows the harm.
-        let rounding = victim.grid.map_or(0.0, |grid| victim.sums.count as f64 * f64::from(grid.step).powi(2) / 12.0);
-        let has_dropped = victim.input_db().is_some_and(|input| input - victim.sqnr() >= DROP_DB);
-        if has_dropped && rounding > OWN_SHARE * victim.sums.error_squared && !encoding::has_fixed_range(&victim) {
-            suspects.push((victim, victim));
-        }
-        for _ in 0..REACH {
-            suspects.extend(sources.iter().map(|&source| (source, victim)));
-            sources = sources
-                .iter()
-                .filter(|source| !source.link.after_weights)
-                .flat_map(|source| source.parents())
-                .filter(|parent| much_better(parent, &victim))
-                .take(4)
-                .collect();
+/// By the record to blame: for each victim, the earliest tensor that explains it.
+pub(super) fn find(records: &[Record]) -> HashMap<usize, Fault> {
+    let mut by_victim = BTreeMap::<usize, Fault>::new();
+    for suspect in suspects(records) {
+        let is_earliest = by_victim.get(&suspect.victim.id).is_none_or(|known| suspect.source.id < known.culprit);
+        if is_earliest && let Some(fault) = explain(suspect) {
+            by_victim.insert(suspect.victim.id, fault);
         }
     }
-    if let Some(victim) = harmed.clone().find(|layer| layer.sqnr() < 6.0 && !layer.link.is_traced()) {
-        suspects.extend(
-            Layer::all(records)
-                .filter(|source| !source.link.is_traced() && much_better(source, &victim))
-                .map(|source| (source, victim)),
-        );
+    // A source of several victims is told with the first of them.
+    let mut by_source = HashMap::default();
+    for fault in by_victim.into_values() {
+        by_source.entry(fault.culprit).or_insert(fault);
+    }
+    by_source
+}
+
+pub(super) fn suspects(records: &[Record]) -> Vec<Suspect<'_>> {
+    let mut suspects = Vec::new();
+    for victim in Layer::all(records).filter(|layer| layer.sqnr() < ACCURATE_DB) {
+        if may_harm_itself(victim) {
+            suspects.push(Suspect { source: victim, victim });
+        }
+        suspects.extend(sources_before(victim).into_iter().map(|source| Suspect { source, victim }));
+    }
+    // With no edges, any tensor may come before the victim.
+    let untraced: Vec<Layer<'_>> = Layer::all(records).filter(|layer| !layer.link.is_traced()).collect();
+    if let Some(&victim) = untraced.iter().find(|layer| layer.sqnr() < limits::RUINED_DB) {
+        for &source in untraced.iter().filter(|&&source| may_harm(source, victim)) {
+            suspects.push(Suspect { source, victim });
+        }
     }
     suspects
 }
 
-/// By the record to blame: for each victim, the earliest tensor that explains it.
-pub(super) fn find(records: &[Record]) -> HashMap<usize, Finding> {
-    let mut by_victim = std::collections::BTreeMap::<usize, (usize, Finding)>::new();
-    for (source, victim) in suspects(records) {
-        if by_victim.get(&victim.id).is_none_or(|(known, _)| source.id < *known)
-            && let Some(finding) = explain(source, victim)
-        {
-            by_victim.insert(victim.id, (source.id, finding));
-        }
-    }
-    by_victim.into_values().rev().collect()
+/// Where outliers are many, or not huge, the tensor's own score already shows the harm.
+fn may_harm_itself(layer: Layer<'_>) -> bool {
+    layer.drop_db().is_some_and(|drop| drop >= limits::DROP_DB)
+        && layer.expected_rounding() > limits::OWN_ERROR_SHARE * layer.sums.error_squared
+        && !layer.has_fixed_range()
 }
 
-fn explain(source: Layer<'_>, victim: Layer<'_>) -> Option<Finding> {
-    let (grid, floor) = (source.grid?, source.floor()?);
-    let swallowed = floor.swallowed as f64 / floor.non_zero as f64;
-    let is_own = source.id == victim.id;
-    if is_own && floor.rounding < OWN_SHARE * source.sums.error_squared {
+fn may_harm(source: Layer<'_>, victim: Layer<'_>) -> bool {
+    source.grid.is_some() && source.sqnr() - victim.sqnr() >= limits::DROP_DB
+}
+
+/// The much better tensors that lead to the victim, back to the nearest layer with weights.
+fn sources_before(victim: Layer<'_>) -> Vec<Layer<'_>> {
+    let mut sources = Vec::new();
+    let mut nearest = victim.parents();
+    nearest.retain(|&parent| may_harm(parent, victim));
+    for _ in 0..limits::LAYERS_BACK {
+        let mut earlier = Vec::new();
+        for source in nearest {
+            sources.push(source);
+            if !source.link.after_weights {
+                earlier.extend(source.parents());
+            }
+        }
+        earlier.retain(|&parent| may_harm(parent, victim));
+        earlier.truncate(limits::MOST_SOURCES);
+        nearest = earlier;
+    }
+    sources
+}
+
+fn explain(Suspect { source, victim }: Suspect<'_>) -> Option<Fault> {
+    let grid = source.grid?;
+    let harms_itself = source.id == victim.id;
+    let pattern = pattern(source, harms_itself)?;
+    let harm_db = match pattern {
+        OutlierPattern::Channels { rest_db, .. } => rest_db,
+        OutlierPattern::Scattered { limit_db } => limit_db,
+        OutlierPattern::RestVanishes { .. } => RUINOUS_DB,
+    };
+    if harm_db > victim.sqnr().max(0.0) + limits::EXPLAINS_WITHIN_DB || harm_db > ACCURATE_DB {
         return None;
     }
-    let suffers = if is_own {
-        String::new()
-    } else {
-        format!(" It scores {} itself, but {} falls to {}.", db(source.sqnr()), victim.name(), db(victim.sqnr()))
-    };
-    let (harm_db, what, whose) = match source.outliers {
-        Some(outliers) => {
-            let rest_db = decibels(outliers.noise_of_the_rest);
-            let (channel, ratio) = (outliers.channel, significant((outliers.reach / outliers.typical_reach).into(), 2));
-            let others =
-                if outliers.count > 1 { format!(", one of {} outliers,", outliers.count) } else { String::new() };
-            let what = format!(
-                "Channel {channel}{others} is {ratio} times as wide as the median channel and takes the whole range, which leaves the other channels {}.",
-                db(rest_db)
-            );
-            (rest_db, what, format!("channel {channel}"))
-        }
-        None if is_own => {
-            let floor_db = decibels(source.relative(floor.rounding));
-            (
-                floor_db,
-                format!("A few large values take most of its range, so rounding alone limits it to {}.", db(floor_db)),
-                "its outliers".to_owned(),
-            )
-        }
-        None if swallowed > 0.6 && !source.link.is_traced() && grid.low < 0.0 => (
-            0.0,
-            format!("A few large values take the whole range, and {} of its values round to zero.", percent(swallowed)),
-            "its outliers".to_owned(),
-        ),
-        None => return None,
-    };
-    if harm_db > victim.sqnr().max(0.0) + EXPLAINS_WITHIN_DB || harm_db > HARMED_DB {
+    let has_16_bits = range::steps_in(grid) >= limits::MOST_NARROW_CODES;
+    let victim =
+        if harms_itself { None } else { Some(Named { tensor: victim.name().to_owned(), value: victim.sqnr() }) };
+    let fault = Fault::new(source, Sign::Outliers(Outliers { pattern, victim, has_16_bits }), harm_db);
+    Some(if has_16_bits { fault } else { fault.with_fix(range::widen_to_16_bits(source, grid)) })
+}
+
+fn pattern(source: Layer<'_>, harms_itself: bool) -> Option<OutlierPattern> {
+    let floor = source.floor()?;
+    if harms_itself && floor.rounding < limits::OWN_ERROR_SHARE * source.sums.error_squared {
         return None;
     }
-    let module = source
-        .link
-        .origin
-        .as_ref()
-        .filter(|origin| !origin.module.is_empty())
-        .map_or(String::new(), |origin| format!(" of {}", origin.module));
-    let rescale = format!("scale {whose} down in this layer's weights and up in the next one's");
-    let is_narrow = (grid.high - grid.low) / grid.step < 1000.0;
-    let advice = match is_narrow {
-        true => format!("Give the output{module} 16 bits, which makes its step 257 times finer; or {rescale}."),
-        false => format!("It already has 16 bits, so {rescale}, or keep the output{module} in fp16."),
-    };
-    let finding = source.finding(Cause::CoarseStep, harm_db, format!("{what}{suffers}"), advice);
-    let shows_later = format!("Accuracy breaks at {}, and shows at {}.", source.title(), victim.name());
-    Some(Finding {
-        summary: if is_own { finding.summary.clone() } else { shows_later },
-        channel: source.outliers.map(|outliers| outliers.channel),
-        fixes: is_narrow
-            .then(|| Fix::activation(&source, grid.low.into(), grid.high.into(), Some(16)))
-            .into_iter()
-            .collect(),
-        ..finding
-    })
+    if let Some(outliers) = source.outliers() {
+        return Some(OutlierPattern::Channels {
+            channel: outliers.channel,
+            count: outliers.count,
+            ratio: (outliers.reach / outliers.typical_reach).into(),
+            rest_db: decibels(outliers.noise_of_the_rest),
+        });
+    }
+    if harms_itself {
+        return Some(OutlierPattern::Scattered { limit_db: decibels(source.relative(floor.rounding)) });
+    }
+    let share = floor.swallowed as f64 / floor.non_zero as f64;
+    // After a Relu or a softmax, many values near zero are normal.
+    let is_signed = source.grid?.low < 0.0;
+    if share > limits::ZEROED_SHARE && is_signed && !source.link.is_traced() {
+        return Some(OutlierPattern::RestVanishes { share });
+    }
+    None
 }

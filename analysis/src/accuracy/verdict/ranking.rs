@@ -1,49 +1,65 @@
 //! Which fault comes first, and which tensors the faults reach.
 
-use super::{Cause, Finding, Record, Status};
+use super::fault::Fault;
+use super::thresholds::{ACCURATE_DB, ranking as limits};
+use crate::accuracy::record::Record;
+use crate::finding::accuracy::Sign;
 
-/// The earliest of the serious faults comes first, as mending it changes all that follows.
-pub(super) fn ranked(mut findings: Vec<Finding>) -> Vec<Finding> {
-    const SERIOUS_WITHIN_DB: f64 = 12.0;
-    let has_sharp_fault =
-        findings.iter().any(|finding| finding.cause != Cause::CoarseWeights && finding.harm_db < 25.0);
-    let harm = |finding: &Finding| {
-        if finding.cause == Cause::CoarseWeights && has_sharp_fault { f64::INFINITY } else { finding.harm_db }
-    };
-    findings.sort_by(|a, b| harm(a).total_cmp(&harm(b)));
-    if let Some(worst) = findings.first().map(harm) {
-        let serious =
-            findings.iter().enumerate().take_while(|(_, finding)| harm(finding) <= worst.max(0.0) + SERIOUS_WITHIN_DB);
-        let earliest = serious.min_by_key(|(_, finding)| finding.culprit).map_or(0, |(at, _)| at);
-        findings[..=earliest].rotate_right(1);
-    }
-    findings
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Good,
+    /// A fault before it still shows.
+    Inherited,
+    /// A fault starts here.
+    Bad,
 }
 
-pub(super) fn statuses(records: &[Record], findings: &[Finding]) -> Vec<Status> {
-    /// A fault has faded where a tensor is this much better than the fault left its own.
-    const FADED_DB: f64 = 20.0;
+/// The earliest of the serious faults comes first, as mending it changes all that follows. The others
+/// follow, worst first.
+pub(super) fn ranked(mut faults: Vec<Fault>) -> Vec<Fault> {
+    let has_sharp_fault = faults.iter().any(|fault| !is_of_weights(fault) && fault.harm_db < ACCURATE_DB);
+    // Coarse weights are charged with the model's lowest score, which a sharp fault may have caused.
+    let harm = |fault: &Fault| if has_sharp_fault && is_of_weights(fault) { f64::INFINITY } else { fault.harm_db };
+    faults.sort_by(|a, b| harm(a).total_cmp(&harm(b)));
+    let Some(worst) = faults.first() else { return faults };
+    let serious_db = harm(worst).max(0.0) + limits::SERIOUS_WITHIN_DB;
+    let serious = faults.iter().take_while(|fault| harm(fault) <= serious_db).count();
+    let earliest = (0..serious).min_by_key(|&at| faults[at].culprit).unwrap_or(0);
+    faults[..=earliest].rotate_right(1);
+    faults
+}
+
+fn is_of_weights(fault: &Fault) -> bool {
+    matches!(fault.sign, Sign::CoarseWeights(_))
+}
+
+pub(super) fn statuses(records: &[Record], faults: &[Fault]) -> Vec<Status> {
     let mut statuses = vec![Status::Good; records.len()];
-    let mut shadow = vec![f64::NEG_INFINITY; records.len()];
-    for (finding, id) in
-        findings.iter().flat_map(|finding| finding.culprit.iter().chain(&finding.layers).map(move |&id| (finding, id)))
-    {
-        statuses[id] = Status::Bad;
-        if finding.cause != Cause::ReferenceNan {
-            shadow[id] = finding.harm_db.max(0.0) + FADED_DB;
+    // For each record, the SQNR from which the faults up to it count as faded in what follows it.
+    let mut faded_db = vec![f64::NEG_INFINITY; records.len()];
+    for fault in faults {
+        for &id in std::iter::once(&fault.culprit).chain(&fault.layers) {
+            statuses[id] = Status::Bad;
+            if fault.spoils_the_device() {
+                faded_db[id] = fault.harm_db.max(0.0) + limits::FADED_DB;
+            }
         }
     }
-    let untraced = shadow.iter().copied().fold(f64::NEG_INFINITY, f64::max) - FADED_DB / 2.0;
+    let faded_untraced_db = highest(faded_db.iter().copied()) - limits::FADES_SOONER_UNTRACED_DB;
     for (id, record) in records.iter().enumerate() {
-        let above = if record.link.is_traced() {
-            record.link.parents.iter().map(|&parent| shadow[parent]).fold(f64::NEG_INFINITY, f64::max)
+        let faded_here_db = if record.link.is_traced() {
+            highest(record.link.parents.iter().map(|&parent| faded_db[parent]))
         } else {
-            untraced
+            faded_untraced_db
         };
-        if statuses[id] == Status::Good && (record.sqnr() < above || record.sums.non_finite > 0) {
+        if statuses[id] == Status::Good && (record.sqnr() < faded_here_db || record.sums.non_finite > 0) {
             statuses[id] = Status::Inherited;
         }
-        shadow[id] = shadow[id].max(above);
+        faded_db[id] = faded_db[id].max(faded_here_db);
     }
     statuses
+}
+
+fn highest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(f64::NEG_INFINITY, f64::max)
 }

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use qnnscope_core::format::results::split_native;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
@@ -39,8 +40,8 @@ struct File {
 
 impl File {
     fn new(path: PathBuf, sample: u32, stem: &str) -> Self {
-        let native = stem.strip_suffix("_native");
-        Self { path, sample, name: native.unwrap_or(stem).to_owned(), is_native: native.is_some() }
+        let (name, is_native) = split_native(stem);
+        Self { path, sample, name: name.to_owned(), is_native }
     }
 }
 
@@ -52,41 +53,49 @@ pub(super) fn read(workspace: &Workspace, folder: &Path, side: Side) -> Result<V
             .next("Name the folder that the run wrote its outputs to."));
     }
     let opened: Vec<_> = files.into_par_iter().map(|file| (Stored::open(workspace, &file.path), file)).collect();
-    let mut tensors = BTreeMap::<(String, bool), IndexMap<u32, Result<Stored>>>::new();
+    let mut by_name = BTreeMap::<(String, bool), IndexMap<u32, Result<Stored>>>::new();
     for (stored, file) in opened {
-        let samples = tensors.entry((file.name, file.is_native)).or_insert_with(|| IndexMap::with_capacity(1));
+        let samples = by_name.entry((file.name, file.is_native)).or_insert_with(|| IndexMap::with_capacity(1));
         if let Some(Ok(twin)) = samples.insert(file.sample, stored) {
             let twice =
                 Error::file(&file.path, format_args!("{} is the same tensor of the same sample", twin.path.display()));
             samples.insert(file.sample, Err(twice.next("Keep one of them.")));
         }
     }
-    tensors.values_mut().for_each(IndexMap::sort_unstable_keys);
-    let mut tensors: Vec<_> = tensors
-        .into_iter()
-        .map(|((name, is_native), samples)| Series { name, partition: None, is_native, samples })
-        .collect();
+    let mut tensors = Vec::with_capacity(by_name.len());
+    for ((name, is_native), mut samples) in by_name {
+        samples.sort_unstable_keys();
+        tensors.push(Series { name, partition: None, is_native, samples });
+    }
     tensors.sort_by_cached_key(|series| naturally(&series.name));
     Ok(tensors)
 }
 
 fn list(workspace: &Workspace, folder: &Path) -> Result<Vec<File>> {
-    let entries = workspace.list(folder)?.into_iter();
-    let mut samples: Vec<_> = entries
-        .filter_map(|path| Some((sample_number(&path)?, path, DEEPEST_NAME)))
-        .filter(|sample| workspace.is_folder(&sample.1))
-        .collect();
-    if samples.is_empty() {
-        samples.push((
-            sample_number(folder).unwrap_or(0),
-            folder.to_owned(),
-            if is_sample_folder(folder) { DEEPEST_NAME } else { 0 },
-        ));
-    }
     let mut files = Vec::new();
-    for (sample, root, depth) in samples {
-        for path in files_below(workspace, &root, depth, &|_| false)?.into_iter().filter(|path| is_tensor_file(path)) {
-            let stem = path.strip_prefix(&root).unwrap_or(&path).with_extension("");
+    let mut has_samples = false;
+    for path in workspace.list(folder)? {
+        if let Some(sample) = sample_number(&path)
+            && workspace.is_folder(&path)
+        {
+            has_samples = true;
+            files.extend(list_sample(workspace, &path, sample, DEEPEST_NAME)?);
+        }
+    }
+    if has_samples {
+        return Ok(files);
+    }
+    match sample_number(folder) {
+        Some(sample) => list_sample(workspace, folder, sample, DEEPEST_NAME),
+        None => list_sample(workspace, folder, 0, 0),
+    }
+}
+
+fn list_sample(workspace: &Workspace, folder: &Path, sample: u32, depth: usize) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    for path in files_below(workspace, folder, depth, &|_| false)? {
+        if is_tensor_file(&path) {
+            let stem = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
             files.push(File::new(path, sample, &stem.to_string_lossy()));
         }
     }
@@ -112,7 +121,8 @@ fn restore_names(files: &mut [File], listing: &Listing) {
 
 /// Where the files are marked `_cpu` or `_qnn`, this side's, under their tensors' names.
 fn one_side(mut files: Vec<File>, side: Side) -> Vec<File> {
-    let (ours, theirs) = if side == Side::Reference { ("_cpu", "_qnn") } else { ("_qnn", "_cpu") };
+    let ours = side.mark();
+    let theirs = side.other().mark();
     let marked = |mark: &str| files.iter().filter(|file| file.name.ends_with(mark)).count();
     if marked(ours) > 0 && 2 * (marked(ours) + marked(theirs)) > files.len() {
         files.retain(|file| !file.name.ends_with(theirs));
@@ -125,13 +135,10 @@ fn one_side(mut files: Vec<File>, side: Side) -> Vec<File> {
 
 pub(super) fn read_one(workspace: &Workspace, path: &Path) -> Result<Series> {
     let file = File::new(path.to_owned(), 0, &path.file_stem().unwrap_or_default().to_string_lossy());
-    let name = ["_cpu", "_qnn"].iter().find_map(|mark| file.name.strip_suffix(mark)).unwrap_or(&file.name).to_owned();
-    Ok(Series {
-        name,
-        partition: None,
-        is_native: file.is_native,
-        samples: [(path.parent().and_then(sample_number).unwrap_or(0), Ok(Stored::open(workspace, path)?))].into(),
-    })
+    let name = Side::of_marked(&file.name).map_or(file.name.as_str(), |(_, name)| name).to_owned();
+    let sample = path.parent().and_then(sample_number).unwrap_or(0);
+    let samples = IndexMap::from([(sample, Ok(Stored::open(workspace, path)?))]);
+    Ok(Series { name, partition: None, is_native: file.is_native, samples })
 }
 
 /// Sorts `conv10` after `conv9`.

@@ -6,4 +6,4 @@ mod walk;
 
 pub use reader::{Buffer, Reader};
 pub use stored::Stored;
-pub use walk::{Order, Walk, walk};
+pub use walk::{Walk, walk};

@@ -91,7 +91,8 @@ impl<'a> Reader<'a> {
 
     /// The tile's target runs, laid end to end.
     pub(super) fn read_tile<'b>(&self, tile: &Tile, buffers: &'b mut TileBuffers) -> Result<Samples<'b>> {
-        let (transpose, size) = (tile.transpose(), self.storage.size());
+        let transpose = tile.transpose();
+        let size = self.storage.size();
         let as_stored = buffers.as_stored.take(transpose.elements() * size);
         let mut rest = &mut *as_stored;
         for run in tile.source_runs() {
@@ -109,7 +110,9 @@ impl<'a> Reader<'a> {
             Source::Memory(all) => bytes.copy_from_slice(&all[at..][..bytes.len()]),
         }
         if self.big_endian {
-            bytes.chunks_exact_mut(self.storage.size()).for_each(<[u8]>::reverse);
+            for element in bytes.chunks_exact_mut(self.storage.size()) {
+                element.reverse();
+            }
         }
         Ok(())
     }

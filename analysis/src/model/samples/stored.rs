@@ -6,7 +6,7 @@ use qnnscope_core::model::{Affine, DataType, Shape, Storage};
 
 use crate::bytes::Bytes;
 use crate::error::{Error, InFile, Result};
-use crate::text::{grouped, listed};
+use crate::text::grouped;
 use crate::workspace::Workspace;
 
 /// Where a tensor's elements lie, and how to read them. It holds no open file.
@@ -65,6 +65,7 @@ impl Stored {
         }
         let header = npy::Header::parse(head).in_file(&self.path)?;
         let is_reordered = header.fortran_order && header.shape.iter().filter(|&&dim| dim > 1).count() > 1;
+        let fortran_shape = if is_reordered { Shape::new(header.shape.iter().rev().copied()).ok() } else { None };
         let stored = Self {
             place: match &self.place {
                 Place::File(workspace, range) => Place::File(workspace.clone(), header.data_start as u64..range.end),
@@ -74,7 +75,7 @@ impl Stored {
             shape: Some(header.shape),
             has_header: true,
             big_endian: header.big_endian,
-            fortran_shape: Shape::new(header.shape.iter().rev().copied()).ok().filter(|_| is_reordered),
+            fortran_shape,
             ..self
         };
         stored.elements()?;
@@ -95,38 +96,47 @@ impl Stored {
 
     /// The number of elements. If the size fits neither the type nor the shape, the error says what would.
     pub fn elements(&self) -> Result<u64> {
-        let (bytes, size) = (self.byte_len(), self.storage()?.size() as u64);
+        let bytes = self.byte_len();
+        let size = self.storage()?.size() as u64;
         let wanted = self.shape.map_or(Some(bytes / size), |shape| shape.elements());
         wanted.filter(|wanted| wanted.checked_mul(size) == Some(bytes)).ok_or_else(|| self.misfit(size))
     }
 
     fn misfit(&self, size: u64) -> Error {
-        let (bytes, data_type) = (self.byte_len(), self.data_type);
-        let error = |what: String| Error::file(&self.path, format_args!("{} bytes {what}", grouped(bytes)));
+        let bytes = self.byte_len();
+        let data_type = self.data_type;
         let Some(shape) = self.shape else {
-            let (fewer, more) = (grouped(bytes / size * size), grouped(bytes.next_multiple_of(size)));
-            return error(format!("are not a whole number of {data_type} values; {fewer} or {more} would be"))
-                .next("Check the type, and that the file was copied whole.");
+            let what = format!(
+                "{} bytes are not a whole number of {data_type} values; {} or {} would be",
+                grouped(bytes),
+                grouped(bytes / size * size),
+                grouped(bytes.next_multiple_of(size))
+            );
+            return Error::file(&self.path, what).next("Check the type, and that the file was copied whole.");
         };
         let elements = shape.elements().unwrap_or(u64::MAX);
         let needed = grouped(i128::from(elements) * i128::from(size));
-        let error = error(format!("of values do not fit {shape} {data_type}, which takes {needed}"));
-        let types: &[&str] = match bytes.checked_div(elements).filter(|_| bytes.is_multiple_of(elements)) {
-            _ if self.has_header => {
-                return error.next("It is cut off or has more after its array: save or copy it again.");
-            }
-            Some(1) => &["an 8-bit type"],
-            Some(2) => &["a 16-bit type"],
-            Some(4) => &["f32", "32-bit integers"],
-            Some(8) => &["f64", "64-bit integers"],
+        let what = format!("{} bytes of values do not fit {shape} {data_type}, which takes {needed}", grouped(bytes));
+        Error::file(&self.path, what).next(self.what_would_fit(elements, size))
+    }
+
+    fn what_would_fit(&self, elements: u64, size: u64) -> String {
+        let bytes = self.byte_len();
+        if self.has_header {
+            return "It is cut off or has more after its array: save or copy it again.".into();
+        }
+        let width = if elements > 0 && bytes.is_multiple_of(elements) { bytes / elements } else { 0 };
+        let types = match width {
+            1 => "an 8-bit type",
+            2 => "a 16-bit type",
+            4 => "f32 and 32-bit integers",
+            8 => "f64 and 64-bit integers",
             _ if bytes.is_multiple_of(size) => {
                 let count = grouped(bytes / size);
-                return error.next(format_args!(
-                    "It would fit {count} {data_type} values. Check that it is this tensor's file."
-                ));
+                return format!("It would fit {count} {} values. Check that it is this tensor's file.", self.data_type);
             }
-            _ => return error.next("Check that it is this tensor's file, and was copied whole."),
+            _ => return "Check that it is this tensor's file, and was copied whole.".into(),
         };
-        error.next(format_args!("It would fit that shape as {}.", listed(types, 2)))
+        format!("It would fit that shape as {types}.")
     }
 }

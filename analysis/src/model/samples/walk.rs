@@ -2,25 +2,17 @@
 
 use std::cell::Cell;
 
-use qnnscope_core::model::{Samples, Shape};
-use qnnscope_core::quant::{Tiles, Transpose};
+use qnnscope_core::layout::Order;
+use qnnscope_core::model::Samples;
+use qnnscope_core::quant::Tiles;
 
-use super::Stored;
 use super::reader::{Buffer, Reader, TileBuffers};
+use super::stored::Stored;
 use crate::error::{Error, InFile, Result};
 use crate::text::grouped;
 
 /// The most elements in a run. Two such runs are still in the L2 cache after they are read.
 const RUN: usize = 32 << 10;
-
-/// How the device's elements lie against the reference's.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Order {
-    #[default]
-    Same,
-    /// Dimension `i` of the reference is dimension `permutation[i]` of the device's `shape`.
-    Permuted { shape: Shape, permutation: Vec<usize> },
-}
 
 /// Visits all of both tensors. See [`Walk::visit`].
 pub fn walk(
@@ -55,21 +47,14 @@ thread_local! {
 
 impl<'a> Walk<'a> {
     pub fn new(reference: &'a Stored, device: &'a Stored, order: &Order) -> Result<Self> {
-        let transpose = match order {
-            Order::Same => None,
-            Order::Permuted { shape, permutation } => Some(Transpose::new(shape, permutation).in_file(&device.path)?),
-        };
+        let transpose = order.transpose().in_file(&device.path)?;
         let elements = reference.elements()?;
-        let counts = [Some(device.elements()?), transpose.as_ref().map(|transpose| transpose.elements() as u64)];
-        if let Some(found) = counts.into_iter().flatten().find(|&count| count != elements) {
-            let (reference, elements, found) = (reference.path.display(), grouped(elements), grouped(found));
-            return Err(Error::file(
-                &device.path,
-                format_args!("it has {found} values, where {reference} has {elements}"),
-            )
-            .next("Check that both are the same tensor, and the types of both."));
+        check_count(device, device.elements()?, reference, elements)?;
+        if let Some(transpose) = &transpose {
+            check_count(device, transpose.elements() as u64, reference, elements)?;
         }
-        let (reference, device) = (Reader::open(reference)?, Reader::open(device)?);
+        let reference = Reader::open(reference)?;
+        let device = Reader::open(device)?;
         let tiles = transpose.filter(|transpose| !transpose.is_identity()).map(|transpose| device.tiles(&transpose));
         Ok(Self { reference, device, tiles, elements: elements as usize })
     }
@@ -80,7 +65,8 @@ impl<'a> Walk<'a> {
 
     /// At most `most` pieces, spread evenly over the tensor.
     pub fn sample(&self, most: usize) -> impl Iterator<Item = usize> + use<> {
-        let (pieces, taken) = (self.pieces(), self.pieces().min(most));
+        let pieces = self.pieces();
+        let taken = pieces.min(most);
         (0..taken).map(move |i| (2 * i + 1) * pieces / (2 * taken))
     }
 
@@ -123,11 +109,20 @@ impl<'a> Walk<'a> {
     }
 }
 
+fn check_count(device: &Stored, found: u64, reference: &Stored, expected: u64) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    let what =
+        format!("it has {} values, where {} has {}", grouped(found), reference.path.display(), grouped(expected));
+    Err(Error::file(&device.path, what).next("Check that both are the same tensor, and the types of both."))
+}
+
 #[cfg(test)]
 mod tests {
     use std::path::Path;
 
-    use qnnscope_core::model::DataType;
+    use qnnscope_core::model::{DataType, Permutation, Shape};
 
     use super::*;
     use crate::bytes::Bytes;
@@ -141,13 +136,18 @@ mod tests {
         };
         let reference = stored((0..rows * columns).collect());
         let device = stored((0..rows * columns).map(|i| i % rows * columns + i / rows).collect());
-        let order = Order::Permuted { shape: Shape::new([columns, rows]).unwrap(), permutation: vec![1, 0] };
+        let order = Order::Permuted {
+            shape: Shape::new([columns, rows]).unwrap(),
+            permutation: Permutation::new([1, 0]).unwrap(),
+        };
         let walk = Walk::new(&reference, &device, &order).unwrap();
         let mut visits = vec![0; (rows * columns) as usize];
         let visit = |first: u64, reference: Samples<'_>, device: Samples<'_>| {
             assert_eq!(reference.bytes(), device.bytes());
             assert!(reference.bytes().starts_with(&(first as u32).to_le_bytes()));
-            visits[first as usize..][..reference.len()].iter_mut().for_each(|count| *count += 1);
+            for count in &mut visits[first as usize..][..reference.len()] {
+                *count += 1;
+            }
         };
         walk.visit(walk.sample(usize::MAX), visit).unwrap();
         assert!(walk.pieces() > 1 && visits.iter().all(|&count| count == 1));

@@ -8,6 +8,7 @@ use super::pairs::{self, TensorPair};
 use super::rows::Rows;
 use super::{nodes, overrides, page, sentences, table};
 use crate::accuracy::{Comparison, Failure, Verdict};
+use crate::finding::Finding;
 use crate::report::{self, Format, Report, Reportable, Table, Tone};
 use crate::text::counted;
 
@@ -39,6 +40,9 @@ impl Reportable for AccuracyAnswer {
         report.table(table::of(&Rows::join(&self.examined), &self.extra_metrics));
         if let Some(comparison) = comparison {
             describe_unmatched(comparison, &mut report);
+            for sentence in sentences::unanswered(comparison) {
+                report.say(Tone::Warning, sentence);
+            }
         }
         if let Some(profile) = profile {
             profile.caveats(&mut report);
@@ -53,6 +57,13 @@ impl Reportable for AccuracyAnswer {
         }
         self.offer_files(&mut report);
         report
+    }
+
+    fn findings(&self) -> Vec<&Finding> {
+        match &self.examined.comparison {
+            Some(comparison) => comparison.verdict.findings().collect(),
+            None => Vec::new(),
+        }
     }
 
     fn passed(&self) -> bool {
@@ -95,11 +106,11 @@ impl AccuracyAnswer {
         let verdict = &comparison.verdict;
         let float_model = examined.subject.float_model.as_ref();
         report.offer(Format::ExecuTorchCsv, |out| nodes::write(comparison, &examined.subject.graphs, out));
-        report.offer(Format::Encodings, |out| writeln!(out, "{:#}", overrides::for_the_sdk(verdict)));
+        report.offer(Format::Encodings, |out| writeln!(out, "{:#}", overrides::for_the_sdk(verdict.fixes())));
         report.offer(Format::OrtOverrides, move |out| {
-            writeln!(out, "{:#}", overrides::for_onnx_runtime(verdict, float_model))
+            writeln!(out, "{:#}", overrides::for_onnx_runtime(verdict.fixes(), float_model))
         });
-        if overrides::has_fixes(verdict) {
+        if verdict.fixes().next().is_some() {
             report.say(
                 Tone::Aside,
                 "-o fix.encodings writes the fix for the SDK's converter, and -o fix.overrides.json for ONNX Runtime.",
@@ -109,11 +120,11 @@ impl AccuracyAnswer {
 }
 
 fn describe_verdict(verdict: &Verdict, report: &mut Report<'_>) {
-    let first = sentences::words(&verdict.first);
+    let first = verdict.first.finding.words();
     report.say(Tone::Headline, first.summary);
     report.say(Tone::Detail, format!("{} {}", first.evidence, first.advice));
     for further in verdict.further.iter().take(FURTHER_FAULTS_SHOWN) {
-        report.say(Tone::Detail, format!("Also: {}", sentences::in_one_line(&sentences::words(further))));
+        report.say(Tone::Detail, format!("Also: {}", sentences::in_one_line(&further.finding)));
     }
     let not_shown = verdict.further.len().saturating_sub(FURTHER_FAULTS_SHOWN);
     if not_shown > 0 {
@@ -123,10 +134,10 @@ fn describe_verdict(verdict: &Verdict, report: &mut Report<'_>) {
 
 fn describe_unmatched(comparison: &Comparison, report: &mut Report<'_>) {
     let mut table = Table::new("Not compared", ["not compared", "side", "why"]);
-    let (faults, others): (Vec<_>, Vec<_>) = comparison.unmatched.iter().partition(|unmatched| unmatched.is_fault);
+    let (faults, others): (Vec<_>, Vec<_>) = comparison.unmatched.iter().partition(|unmatched| unmatched.is_fault());
     for unmatched in faults.iter().chain(&others) {
         let side = sentences::side(unmatched.side);
-        table.row([unmatched.name.as_str().into(), side.into(), unmatched.why.as_str().into()]);
+        table.row([unmatched.name.as_str().into(), side.into(), sentences::why_unmatched(&unmatched.reason).into()]);
     }
     report.table(table.brief(0..faults.len().clamp(FEWEST_UNMATCHED_SHOWN, MOST_UNMATCHED_SHOWN)));
     if !faults.is_empty() {

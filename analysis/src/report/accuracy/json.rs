@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::examined::Examined;
 use super::sentences;
-use crate::accuracy::{Cause, Comparison, Finding, Output, Record, Status, Unmatched};
+use crate::accuracy::{Comparison, Conclusion, Output, Record, Status, Unmatched};
 use crate::model::graph::Origin;
 use crate::report::Real;
 use crate::speed::Profile;
@@ -24,8 +24,10 @@ pub(super) struct JoinedJson<'a> {
 pub(super) struct ComparisonJson<'a> {
     outputs: Vec<OutputJson<'a>>,
     tensors: Vec<TensorJson<'a>>,
-    unmatched: &'a [Unmatched],
+    unmatched: Vec<UnmatchedJson<'a>>,
     verdict: VerdictJson<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unanswered: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     check: Option<CheckJson>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -58,6 +60,13 @@ struct TensorJson<'a> {
 }
 
 #[derive(Serialize)]
+struct UnmatchedJson<'a> {
+    name: &'a str,
+    side: &'static str,
+    why: String,
+}
+
+#[derive(Serialize)]
 struct VerdictJson<'a> {
     #[serde(flatten)]
     first: FindingJson<'a>,
@@ -68,11 +77,12 @@ struct VerdictJson<'a> {
 #[derive(Serialize)]
 struct FindingJson<'a> {
     culprit: Option<&'a str>,
-    cause: Cause,
-    summary: &'a str,
-    evidence: &'a str,
+    cause: &'static str,
+    summary: String,
+    evidence: String,
     /// The evidence, then what to do: it stands alone in a log.
     advice: String,
+    numbers: IndexMap<&'static str, Real>,
     #[serde(skip_serializing_if = "Option::is_none")]
     channel: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -87,9 +97,6 @@ struct CheckJson {
     failures: Vec<String>,
 }
 
-/// Those of the encoding cost nothing where the evidence was gathered, and are left out elsewhere.
-const OF_THE_ENCODING: [Metric; 3] = [Metric::MaxSteps, Metric::MeanSteps, Metric::Clipped];
-
 impl<'a> JoinedJson<'a> {
     pub(super) fn new(examined: &'a Examined, compare: Option<ComparisonJson<'a>>) -> Self {
         Self {
@@ -103,27 +110,15 @@ impl<'a> JoinedJson<'a> {
 
 impl<'a> ComparisonJson<'a> {
     pub(super) fn new(comparison: &'a Comparison, extra: &[Metric], failures: Option<Vec<String>>) -> Self {
-        let finding = |finding: &'a Finding| {
-            let culprit = finding.culprit.map(|id| &comparison.records[id]);
-            FindingJson {
-                culprit: culprit.map(Record::name),
-                cause: finding.cause,
-                summary: &finding.summary,
-                evidence: &finding.evidence,
-                advice: format!("{} {}", finding.evidence, finding.advice),
-                channel: finding.channel,
-                layers: finding.layers.iter().map(|&id| comparison.records[id].name()).collect(),
-                origin: culprit.and_then(|record| record.link.origin.as_ref()),
-            }
-        };
         let verdict = &comparison.verdict;
         Self {
             outputs: comparison.outputs.iter().map(|output| OutputJson::new(output, comparison)).collect(),
             tensors: comparison.with_status().map(|(record, status)| TensorJson::new(record, status, extra)).collect(),
-            unmatched: &comparison.unmatched,
+            unmatched: comparison.unmatched.iter().map(UnmatchedJson::new).collect(),
+            unanswered: sentences::unanswered(comparison),
             verdict: VerdictJson {
-                first: finding(&verdict.first),
-                further: verdict.further.iter().map(finding).collect(),
+                first: FindingJson::new(&verdict.first, &comparison.records),
+                further: verdict.further.iter().map(|further| FindingJson::new(further, &comparison.records)).collect(),
                 simulated: verdict.simulated,
             },
             check: failures.map(|failures| CheckJson { passed: failures.is_empty(), failures }),
@@ -139,23 +134,38 @@ impl<'a> OutputJson<'a> {
     }
 }
 
+impl<'a> UnmatchedJson<'a> {
+    fn new(unmatched: &'a Unmatched) -> Self {
+        let why = sentences::why_unmatched(&unmatched.reason);
+        Self { name: &unmatched.name, side: sentences::side(unmatched.side), why }
+    }
+}
+
+impl<'a> FindingJson<'a> {
+    fn new(conclusion: &'a Conclusion, records: &'a [Record]) -> Self {
+        let finding = &conclusion.finding;
+        let words = finding.words();
+        Self {
+            culprit: finding.place.tensor.as_deref(),
+            cause: finding.cause(),
+            advice: format!("{} {}", words.evidence, words.advice),
+            summary: words.summary,
+            evidence: words.evidence,
+            numbers: finding.numbers().into_iter().map(|(name, value)| (name, Real(value))).collect(),
+            channel: finding.number("channel").map(|channel| channel as usize),
+            layers: conclusion.layers.iter().map(|&id| records[id].name()).collect(),
+            origin: finding.place.origin.as_ref(),
+        }
+    }
+}
+
 impl<'a> TensorJson<'a> {
     fn new(record: &'a Record, status: Status, extra: &[Metric]) -> Self {
-        let known = OF_THE_ENCODING.iter().filter(|&&metric| !record.metric(metric).is_nan());
-        let value = |metric| match metric {
-            Metric::NonFinite => record.sums.non_finite.into(),
-            _ => serde_json::json!(Real(record.metric(metric))),
-        };
         Self {
             name: record.name(),
             status: sentences::status(status),
             layout: record.layout(),
-            metrics: Metric::DEFAULT
-                .iter()
-                .chain(known)
-                .chain(extra)
-                .map(|&metric| (metric.name(), value(metric)))
-                .collect(),
+            metrics: metrics(record, extra),
             floor_db: record.floor_db().map(Real),
             samples: record.samples,
             dtype: record.pair.data_type.to_string(),
@@ -165,4 +175,18 @@ impl<'a> TensorJson<'a> {
             origin: record.link.origin.as_ref(),
         }
     }
+}
+
+/// The default ones, those of the grid where they are known, and those asked for.
+fn metrics(record: &Record, extra: &[Metric]) -> IndexMap<&'static str, serde_json::Value> {
+    let known = Record::METRICS_OF_THE_GRID.iter().filter(|&&metric| !record.metric(metric).is_nan());
+    let mut metrics = IndexMap::new();
+    for &metric in Metric::DEFAULT.iter().chain(known).chain(extra) {
+        let value = match metric {
+            Metric::NonFinite => record.sums.non_finite.into(),
+            _ => serde_json::json!(Real(record.metric(metric))),
+        };
+        metrics.insert(metric.name(), value);
+    }
+    metrics
 }

@@ -25,10 +25,10 @@ pub(super) fn write(comparison: &Comparison, graphs: &[Graph], out: &mut dyn Wri
     let mut table = Table::new("Nodes", COLUMNS);
     let consumers: Vec<_> = graphs.iter().map(Graph::consumers).collect();
     for (record, status) in comparison.with_status() {
-        let op = record.link.op.map(|(graph, op)| &graphs[graph].ops[op]);
-        let users = record.link.op.and_then(|(graph, op)| {
-            let output = *graphs[graph].ops[op].outputs.first()?;
-            Some(consumers[graph][output].len())
+        let op = record.link.op.map(|place| place.get(graphs));
+        let users = record.link.op.and_then(|place| {
+            let output = *place.get(graphs).outputs.first()?;
+            Some(consumers[place.graph][output].len())
         });
         let op_code = if record.link.is_input { "placeholder" } else { "call_function" };
         let is_valid = if status == Status::Good { "True" } else { "False" };

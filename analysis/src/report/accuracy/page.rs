@@ -27,17 +27,20 @@ pub(super) fn of(examined: &Examined) -> Page<'_> {
         page.caveats = Report::sentences_of(|report| profile.caveats(report));
         page.latencies = latencies(profile);
     }
+    if let Some(comparison) = &examined.comparison {
+        page.caveats.extend(sentences::unanswered(comparison));
+    }
     page.caveats.extend(examined.note_sentences());
     page
 }
 
 fn of_accuracy(verdict: &Verdict, rows: &Rows<'_>) -> page::Verdict {
-    let first = sentences::words(&verdict.first);
+    let first = verdict.first.finding.words();
     page::Verdict {
         headline: first.summary,
         evidence: first.evidence,
         advice: first.advice,
-        further: verdict.further.iter().map(|further| sentences::in_one_line(&sentences::words(further))).collect(),
+        further: verdict.further.iter().map(|further| sentences::in_one_line(&further.finding)).collect(),
         culprit: rows.culprit_row(),
     }
 }
@@ -89,7 +92,7 @@ fn page_row<'a>(rows: &Rows<'a>, row: &Row<'a>) -> page::Row {
 }
 
 fn histograms(record: &Record) -> Option<page::Histograms> {
-    let histogram = record.evidence.as_ref()?.histogram?;
+    let histogram = record.histogram.as_ref()?;
     Some(page::Histograms {
         low: histogram.low.into(),
         high: histogram.high.into(),

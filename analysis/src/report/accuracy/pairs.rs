@@ -9,7 +9,6 @@ use qnnscope_core::quant::dequantize;
 use crate::accuracy::{Comparison, Pair, Sample};
 use crate::model::graph::names::FileNames;
 use crate::model::results::{Side, sample_folder};
-use crate::model::samples::Walk;
 
 /// One sample of one compared tensor, on both sides.
 #[derive(Debug)]
@@ -25,8 +24,7 @@ pub struct TensorPair<'a> {
 impl TensorPair<'_> {
     /// Writes both sides as float32, in the reference's layout.
     pub fn write<W: Write + Seek>(&self, reference: &mut W, device: &mut W) -> io::Result<()> {
-        let walk =
-            Walk::new(&self.sample.reference, &self.sample.device, &self.pair.order).map_err(io::Error::other)?;
+        let walk = self.sample.walk(&self.pair.order).map_err(io::Error::other)?;
         let mut written = Ok(());
         let visited = walk.visit(0..walk.pieces(), |first, reference_run, device_run| {
             if written.is_ok() {

@@ -92,13 +92,14 @@ impl Row<'_> {
 
 fn rows_of_scores(comparison: &Comparison) -> Vec<Row<'_>> {
     let verdict = &comparison.verdict;
-    let coarse: HashSet<usize> = verdict.findings().flat_map(|finding| finding.layers.iter().copied()).collect();
+    let coarse: HashSet<usize> =
+        verdict.conclusions().flat_map(|conclusion| conclusion.layers.iter().copied()).collect();
     let mut rows = Vec::with_capacity(comparison.records.len());
     for (id, (record, status)) in comparison.with_status().enumerate() {
         let is_culprit = verdict.first.culprit == Some(id);
         rows.push(Row {
-            graph: record.pair.place.map(|(graph, _)| graph),
-            place: record.link.op,
+            graph: record.pair.place.map(|place| place.graph),
+            place: record.link.op.map(|place| (place.graph, place.op)),
             cost: None,
             score: Some(Score { record, status, is_culprit, has_coarse_weights: coarse.contains(&id) }),
         });

@@ -1,16 +1,45 @@
 //! What is said of a comparison, besides its findings.
 
-use crate::accuracy::{Comparison, Failure, Finding, Record, Status, Threshold};
+use crate::accuracy::{Comparison, Failure, Reason, Record, Status, Threshold, Unanswered};
+use crate::finding::Finding;
 use crate::model::results::Side;
-use crate::report::wording::Words;
 use crate::text::{counted, listed, significant};
 
-pub(super) fn words(finding: &Finding) -> Words {
-    Words { summary: finding.summary.clone(), evidence: finding.evidence.clone(), advice: finding.advice.clone() }
+pub(super) fn in_one_line(finding: &Finding) -> String {
+    format!("{finding} {}", finding.advice())
 }
 
-pub(super) fn in_one_line(words: &Words) -> String {
-    format!("{} {} {}", words.summary, words.evidence, words.advice)
+pub(super) fn why_unmatched(reason: &Reason) -> String {
+    match reason {
+        Reason::InsertedCopy => "a copy that the converter inserted; the reference has none".into(),
+        Reason::NotInReference => "the reference has no tensor of this name".into(),
+        Reason::NotOnDevice => "the device has no tensor of this name".into(),
+        Reason::NotInGraph => {
+            "not in the device's graph: the converter folded it into a neighbour, or renamed it".into()
+        }
+        Reason::NotSaved => "the device did not save it".into(),
+        Reason::Unusable(error) => error.in_one_line(),
+        Reason::SamplesLeftOut { count, first } => format!("{count} of its samples left out: {}", first.in_one_line()),
+        Reason::LoneSamples { numbers, .. } => format!("only this side has sample {}", listed(numbers, 4)),
+    }
+}
+
+/// What a capture's scores could not answer.
+pub(super) fn unanswered(comparison: &Comparison) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for unanswered in &comparison.unanswered {
+        let what = match unanswered {
+            Unanswered::Metrics(metrics) => format!("give {}", listed(metrics, usize::MAX)),
+            Unanswered::OutlierChannels(tensors) => {
+                let names = listed(tensors.iter().map(|&id| comparison.records[id].name()), 3);
+                format!("rule out outlier channels in {names}, where the device looked along one axis only")
+            }
+        };
+        sentences.push(format!(
+            "A capture has scores and no values, so it cannot {what}. Run without --reference, and compare the tensors."
+        ));
+    }
+    sentences
 }
 
 pub(super) fn status(status: Status) -> &'static str {

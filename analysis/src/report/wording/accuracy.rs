@@ -1,7 +1,374 @@
+//! The verdict on a comparison, in words.
+
+use qnnscope_core::model::Affine;
+
 use super::Words;
 use crate::finding::Place;
-use crate::finding::accuracy::Evidence;
+use crate::finding::accuracy::{
+    Break, Clipping, CoarseStep, CoarseWeights, Drift, DriftPattern, Evidence, Gain, Named, OutlierPattern, Outliers,
+    Sign, Span, SuspectWeights,
+};
+use crate::model::results::Side;
+use crate::text::{counted, listed, percent, significant};
 
-pub(super) fn words(evidence: &Evidence, _place: &Place) -> Words {
-    match *evidence {}
+pub(super) fn words(evidence: &Evidence, place: &Place) -> Words {
+    match evidence {
+        Evidence::Fault { sign, sqnr_db, input_sqnr_db } => {
+            fault(sign, &Culprit { place, sqnr_db: *sqnr_db, input_sqnr_db: *input_sqnr_db })
+        }
+        Evidence::PermutedOutputs { outputs, example, layout, lowest_sqnr_db } => Words {
+            summary: "No layer is at fault: only the layout differs.".into(),
+            evidence: format!(
+                "{} of the device, such as {example}, came as {layout}. Put back in order, the lowest scores {}.",
+                counted(*outputs, "output"),
+                db(*lowest_sqnr_db)
+            ),
+            advice: "Transpose them before use, or have the converter keep the layout of the model's inputs and \
+                     outputs (--preserve_io layout)."
+                .into(),
+        },
+        Evidence::NormalDrift { furthest } => normal_drift(furthest.as_ref()),
+        Evidence::NoFault { lowest, is_noisy, saw_inner_layers, scored_weights } => {
+            let summary = if *saw_inner_layers {
+                "No layer is at fault."
+            } else {
+                "No fault shows in the outputs; the inner layers were not saved."
+            };
+            Words {
+                summary: summary.into(),
+                evidence: lowest_score(lowest.as_ref(), *is_noisy),
+                advice: advice_without_a_fault(*is_noisy, *scored_weights).into(),
+            }
+        }
+    }
+}
+
+/// The tensor at fault.
+struct Culprit<'a> {
+    place: &'a Place,
+    sqnr_db: f64,
+    input_sqnr_db: Option<f64>,
+}
+
+impl Culprit<'_> {
+    fn name(&self) -> &str {
+        self.place.tensor.as_deref().unwrap_or_default()
+    }
+
+    /// Its name, with its place in the user's source where that is known.
+    fn title(&self) -> String {
+        match &self.place.origin {
+            Some(origin) => format!("{} in {origin}", self.name()),
+            None => self.name().to_owned(),
+        }
+    }
+
+    /// Under the usual summary.
+    fn breaks(&self, evidence: impl Into<String>, advice: impl Into<String>) -> Words {
+        let from = match self.input_sqnr_db {
+            Some(input) if input > self.sqnr_db => format!(", from {} at its input", db(input)),
+            _ => String::new(),
+        };
+        let summary = format!("Accuracy breaks at {}: {}{from}.", self.title(), db(self.sqnr_db));
+        Words { summary, evidence: evidence.into(), advice: advice.into() }
+    }
+}
+
+fn fault(sign: &Sign, culprit: &Culprit<'_>) -> Words {
+    match sign {
+        Sign::Clipping(figures) => clipping(figures, culprit),
+        Sign::CoarseStep(figures) => coarse_step(figures, culprit),
+        Sign::Outliers(figures) => outliers(figures, culprit),
+        Sign::Gain(figures) => gain(figures, culprit),
+        Sign::CoarseWeights(figures) => coarse_weights(figures, culprit),
+        Sign::InputOutOfOrder { graph_shape } => Words {
+            summary: format!("The input {} was fed in the wrong order.", culprit.name()),
+            evidence: format!(
+                "The graph takes it as {graph_shape}, but it was fed in another order, so every layer after it sees \
+                 shuffled values."
+            ),
+            advice: format!("Transpose each input to {graph_shape} before the run."),
+        },
+        Sign::FirstLayerOutOfOrder => culprit.breaks(
+            format!(
+                "The first layer saved is already out of order, at {}, and the converter moved the channels of the \
+                 model's input last.",
+                db(culprit.sqnr_db)
+            ),
+            "The run was probably fed the source model's order. Transpose the inputs to the graph's shapes, which \
+             `qnnscope inspect` lists.",
+        ),
+        Sign::InputShifted { steps, encoding } => input_shifted(*steps, *encoding, culprit),
+        Sign::InputScaled { gain } => culprit.breaks(
+            format!("What was fed is {} times the reference's input.", significant(*gain, 3)),
+            "Check the scale used to quantize it, and the normalisation of both sides.",
+        ),
+        Sign::InputDiffers => culprit.breaks(
+            "What was fed differs from the reference's input by more than quantizing explains.",
+            "Check that both sides ran the same files, in the same order.",
+        ),
+        Sign::NonFinite { side, values } => non_finite(*side, *values, culprit),
+        Sign::Drift(figures) => drift(figures, culprit),
+        Sign::Shifted { bias } => culprit.breaks(
+            format!(
+                "Its values are all off by about {}, which its encoding and its inputs do not explain.",
+                significant(*bias, 3)
+            ),
+            "Check this layer's bias, and the zero points of its weights and its output.",
+        ),
+        Sign::SuddenBreak(kind) => sudden_break(*kind, culprit),
+    }
+}
+
+fn clipping(figures: &Clipping, culprit: &Culprit<'_>) -> Words {
+    let extent = if figures.clips_below && figures.clips_above {
+        format!("spans {}", span(figures.reference))
+    } else if figures.clips_below {
+        format!("reaches {}", significant(figures.reference.low, 3))
+    } else {
+        format!("reaches {}", significant(figures.reference.high, 3))
+    };
+    let share = percent(figures.clipped_share);
+    culprit.breaks(
+        format!("Its range {} clips {share} of the reference, which {extent}.", span(figures.range)),
+        format!("Widen it to {}, or recalibrate on more data.", span(figures.advised)),
+    )
+}
+
+fn coarse_step(figures: &CoarseStep, culprit: &Culprit<'_>) -> Words {
+    let evidence = format!(
+        "Its range {} is {} times what the reference needs, {}: {} codes are in use, which alone limits it to {}.",
+        span(figures.range),
+        significant(1.0 / figures.used_share, 2),
+        span(figures.reference),
+        figures.codes_in_use,
+        db(figures.limit_db)
+    );
+    let advice = match &figures.narrowed {
+        Some(narrowed) => format!(
+            "Narrow it to {}, which lifts that limit to {:.0} dB, and look for an outlier in the calibration data.",
+            span(narrowed.range),
+            narrowed.limit_db
+        ),
+        None => format!("Give it 16 bits: its operator keeps the range {}.", span(figures.range)),
+    };
+    culprit.breaks(evidence, advice)
+}
+
+fn outliers(figures: &Outliers, culprit: &Culprit<'_>) -> Words {
+    let evidence = outlier_pattern(&figures.pattern);
+    let advice = outlier_advice(figures, culprit);
+    let Some(victim) = &figures.victim else { return culprit.breaks(evidence, advice) };
+    Words {
+        summary: format!("Accuracy breaks at {}, and shows at {}.", culprit.title(), victim.tensor),
+        evidence: format!(
+            "{evidence} It scores {} itself, but {} falls to {}.",
+            db(culprit.sqnr_db),
+            victim.tensor,
+            db(victim.value)
+        ),
+        advice,
+    }
+}
+
+fn outlier_pattern(pattern: &OutlierPattern) -> String {
+    match *pattern {
+        OutlierPattern::Channels { channel, count, ratio, rest_db } => {
+            let among = if count > 1 { format!(", one of {count} outliers,") } else { String::new() };
+            format!(
+                "Channel {channel}{among} is {} times as wide as the median channel and takes the whole range, which \
+                 leaves the other channels {}.",
+                significant(ratio, 2),
+                db(rest_db)
+            )
+        }
+        OutlierPattern::Scattered { limit_db } => {
+            format!("A few large values take most of its range, so rounding alone limits it to {}.", db(limit_db))
+        }
+        OutlierPattern::RestVanishes { share } => {
+            format!("A few large values take the whole range, and {} of its values round to zero.", percent(share))
+        }
+    }
+}
+
+fn outlier_advice(figures: &Outliers, culprit: &Culprit<'_>) -> String {
+    let large = match figures.pattern {
+        OutlierPattern::Channels { channel, .. } => format!("channel {channel}"),
+        _ => "its outliers".to_owned(),
+    };
+    let output = match &culprit.place.origin {
+        Some(origin) if !origin.module.is_empty() => format!("the output of {}", origin.module),
+        _ => "the output".to_owned(),
+    };
+    let rescale = format!("scale {large} down in this layer's weights and up in the next one's");
+    if figures.has_16_bits {
+        format!("It already has 16 bits, so {rescale}, or keep {output} in fp16.")
+    } else {
+        format!("Give {output} 16 bits, which makes its step 257 times finer; or {rescale}.")
+    }
+}
+
+fn gain(figures: &Gain, culprit: &Culprit<'_>) -> Words {
+    let evidence = format!(
+        "Its values are {}{} times the reference's; with that gain taken out it would score {}.",
+        if figures.saturates { "at least " } else { "" },
+        significant(figures.gain, 3),
+        db(figures.sqnr_without_gain_db)
+    );
+    let layer = match figures.weights {
+        Some(SuspectWeights::ThisLayer) => "this layer",
+        Some(SuspectWeights::ThisOrAnUnsavedLayer) => "this layer, or of an unsaved one before it,",
+        Some(SuspectWeights::ThisOrAnyEarlierLayer) => "this layer or an earlier one (--graph would tell which)",
+        None => {
+            let advice = "It has no weights, so check the scales of its inputs and its output, and its attributes, \
+                          against the source model.";
+            return culprit.breaks(evidence, advice);
+        }
+    };
+    let advice = format!(
+        "The weight scale of {layer} is off: multiply it and its bias scale by {}, or quantize the layer again from \
+         the float weights.",
+        significant(1.0 / figures.gain, 3)
+    );
+    culprit.breaks(evidence, advice)
+}
+
+fn coarse_weights(figures: &CoarseWeights, culprit: &Culprit<'_>) -> Words {
+    let names = listed(figures.weights.iter().map(|weights| format!("{} ({})", weights.tensor, db(weights.value))), 4);
+    let cure = if figures.has_under_8_bits {
+        "8-bit per-channel weights for these layers"
+    } else {
+        "per-channel weights (ONNX Runtime: per_channel=True with QInt8 weights; the SDK: \
+         --use_per_channel_quantization)"
+    };
+    Words {
+        summary: format!(
+            "The weights are too coarse, most of all at {}: accuracy falls to {}.",
+            culprit.title(),
+            db(figures.lowest_sqnr_db)
+        ),
+        evidence: format!(
+            "Rounding alone costs the weights of {} too much: {names}.",
+            counted(figures.weights.len(), "layer")
+        ),
+        advice: format!(
+            "Use {cure}, which gains those weights {:.0} to {:.0} dB. Wider activations would gain little.",
+            figures.least_gain_db, figures.most_gain_db
+        ),
+    }
+}
+
+fn input_shifted(steps: f64, encoding: Affine, culprit: &Culprit<'_>) -> Words {
+    let evidence = format!(
+        "The codes that were fed are {:.0} steps too {} on average, where rounding would cost half a step.",
+        steps.abs(),
+        if steps < 0.0 { "low" } else { "high" }
+    );
+    let advice = format!(
+        "Quantize it as round(x / {}) + {}. QNN's offset, {}, is minus the zero point, so it is subtracted, not added.",
+        significant(encoding.scale.into(), 6),
+        -i64::from(encoding.offset),
+        encoding.offset
+    );
+    culprit.breaks(evidence, advice)
+}
+
+fn non_finite(side: Side, values: u64, culprit: &Culprit<'_>) -> Words {
+    let whose = match side {
+        Side::Reference => "The reference",
+        Side::Device => "The device's output",
+    };
+    let advice = match side {
+        Side::Reference => {
+            "The device is not at fault here. Check the float model and its inputs at this layer, then write the \
+             reference again."
+        }
+        Side::Device => {
+            "In fp16 anything beyond 65,504 overflows: scale this layer's input down, or quantize the layer."
+        }
+    };
+    let values = counted(values as usize, "value");
+    Words {
+        summary: format!("{whose} is not finite at {}.", culprit.title()),
+        evidence: format!("{whose} has {values} that are NaN or infinite; the figures leave them out."),
+        advice: advice.into(),
+    }
+}
+
+fn drift(figures: &Drift, culprit: &Culprit<'_>) -> Words {
+    let pattern = match figures.pattern {
+        DriftPattern::Shift => "nearly all of it is one constant shift".to_owned(),
+        DriftPattern::Gain(gain) => format!("nearly all of it is a gain of {}", significant(gain, 3)),
+        DriftPattern::Noise { normal_steps } => {
+            format!("normal drift would stay under {}", significant(normal_steps, 2))
+        }
+    };
+    culprit.breaks(
+        format!(
+            "It is {} 8-bit steps from the simulation (RMS), from {} at its input; {pattern}.",
+            significant(figures.steps, 2),
+            significant(figures.input_steps, 2)
+        ),
+        "The device computes something else here. Check that its encodings and weights are the simulation's \
+         (`qnnscope diff`), then try another SDK release, or rewrite the operator.",
+    )
+}
+
+fn sudden_break(kind: Break, culprit: &Culprit<'_>) -> Words {
+    match kind {
+        Break::Unrelated => culprit.breaks(
+            "Its values are spread as the reference's are, but they are unrelated in every order tried.",
+            "Check that both sides ran the same inputs, and give the shape with --graph or --shape.",
+        ),
+        Break::AfterUnsavedLayers => culprit.breaks(
+            "The layers before it were not compared, and its own range does not explain it.",
+            "Check how the inputs were fed, then save every layer: `qnnscope debug`, or `qnnscope compile --tap`.",
+        ),
+        Break::AfterSoundInputs => culprit.breaks(
+            "Neither its range, nor a gain, nor its inputs explain it.",
+            "Check its weights and attributes against the source model; comparing with the quantized model on the \
+             CPU tells a backend fault from a quantizing one.",
+        ),
+    }
+}
+
+fn normal_drift(furthest: Option<&Named>) -> Words {
+    let evidence = match furthest {
+        Some(Named { tensor, value }) => format!(
+            "Each layer may round a step differently, and that adds up with depth: to {} 8-bit steps (RMS) at {tensor}.",
+            significant(*value, 2)
+        ),
+        None => "Every value is equal.".into(),
+    };
+    Words {
+        summary: "The device follows the quantized simulation: the drift is normal.".into(),
+        evidence,
+        advice: "If accuracy is still poor, quantizing is the cause: compare with the float model.".into(),
+    }
+}
+
+fn lowest_score(lowest: Option<&Named>, is_noisy: bool) -> String {
+    let Some(Named { tensor, value }) = lowest else { return "Every value is equal.".into() };
+    let lead = if is_noisy { "Rounding noise builds up over the layers, to" } else { "The lowest is" };
+    format!("{lead} {} at {tensor}, with no sign of a wrong range or scale.", db(*value))
+}
+
+fn advice_without_a_fault(is_noisy: bool, scored_weights: bool) -> &'static str {
+    if !is_noisy {
+        "Nothing needs changing."
+    } else if scored_weights {
+        "Finer weight scales would gain little. If this is too little for the task, try adaptive rounding or \
+         quantization-aware training."
+    } else {
+        "If that is too little for the task, look at the weights first: given the float model and the DLC with \
+         --graph, they are scored too."
+    }
+}
+
+fn db(value: f64) -> String {
+    format!("{value:.1} dB").replace("NaN", "nan").replace("-0.0 ", "0.0 ")
+}
+
+fn span(Span { low, high }: Span) -> String {
+    format!("[{}, {}]", significant(low, 3), significant(high, 3))
 }

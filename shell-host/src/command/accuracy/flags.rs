@@ -9,6 +9,7 @@ use qnnscope_analysis::question::{self, Threshold};
 use qnnscope_core::compare::{Metric, Tolerance};
 
 use crate::disk::{WholeFile, WholeSet};
+use crate::terminal::print_note;
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Scoring")]
@@ -54,8 +55,12 @@ impl Scoring {
     /// Writes the files of `--pairs`, all or none.
     pub(super) fn write_pairs(&self, answer: &Answer) -> Result<()> {
         let Some(folder) = &self.pairs else { return Ok(()) };
+        let pairs = answer.tensor_pairs();
+        if pairs.is_empty() {
+            print_note("--pairs writes nothing: no tensor's values were read.");
+        }
         let mut files = WholeSet::default();
-        for pair in answer.tensor_pairs() {
+        for pair in pairs {
             let mut reference = WholeFile::create(&folder.join(&pair.reference_file))?;
             let mut device = WholeFile::create(&folder.join(&pair.device_file))?;
             pair.write(&mut reference, &mut device).in_file(folder)?;

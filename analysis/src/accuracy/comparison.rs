@@ -1,0 +1,113 @@
+//! A whole comparison, from two sets of tensors or from a capture's scores.
+
+use std::path::Path;
+
+use qnnscope_core::capture::Score;
+use qnnscope_core::compare::Metric;
+
+use super::options::Options;
+use super::outputs::{self, Output};
+use super::record::Record;
+use super::subject::Subject;
+use super::unmatched::{Reason, Unmatched};
+use super::verdict::{self, Status, Verdict};
+use super::{between_partitions, captured, layout, lineage, measure, pairing};
+use crate::error::{Error, Result};
+use crate::model::results::{Side, Sides};
+use crate::text::listed;
+
+#[derive(Debug)]
+pub struct Comparison {
+    /// In the graph's order.
+    pub records: Vec<Record>,
+    pub unmatched: Vec<Unmatched>,
+    /// The model's own outputs, of those that were compared.
+    pub outputs: Vec<Output>,
+    pub verdict: Verdict,
+    pub unanswered: Vec<Unanswered>,
+    /// Whether the run that made the scores was cut short.
+    is_cut: bool,
+}
+
+/// What was asked of a capture, and would take the values that it does not hold.
+#[derive(Debug)]
+pub enum Unanswered {
+    Metrics(Vec<Metric>),
+    /// The verdict sought outlier channels in these records, and the device had looked along one axis only.
+    OutlierChannels(Vec<usize>),
+}
+
+impl Comparison {
+    pub fn with_status(&self) -> impl Iterator<Item = (&Record, Status)> {
+        self.records.iter().zip(self.verdict.statuses.iter().copied())
+    }
+
+    /// Whether a file was damaged, or a tensor lacked some of its samples.
+    pub fn is_partial(&self) -> bool {
+        self.is_cut || self.unmatched.iter().any(Unmatched::is_fault)
+    }
+}
+
+pub fn compare(sides: Sides, subject: &Subject, options: &Options) -> Result<Comparison> {
+    let device_path = sides.device.path.clone();
+    let is_dump = sides.device.is_dump;
+    let (mut pairs, unmatched) = pairing::pair(sides, &subject.graphs, &options.stated)?;
+    if pairs.is_empty() {
+        return Err(nothing_to_compare(&device_path, &unmatched));
+    }
+    let probed = layout::settle(&mut pairs)?;
+    let records = measure::sums(pairs, probed, &options.watcher)?;
+    let mut records = lineage::link(records, &subject.graphs, is_dump);
+    between_partitions::link(&mut records, subject.whole_model.as_ref());
+    measure::implied_grids(&mut records)?;
+    let needs = verdict::expected_needs(&records);
+    measure::evidence(&mut records, needs, options)?;
+    let verdict = verdict::judge(&records, subject, options.simulated);
+    // A rule that was denied its evidence has judged on too little.
+    for record in &records {
+        record.check_reads()?;
+    }
+    let outputs = outputs::find(&records, subject.whole_model.as_ref(), &subject.graphs);
+    Ok(Comparison { records, unmatched, outputs, verdict, unanswered: Vec::new(), is_cut: false })
+}
+
+/// `None` if the run was given no references.
+pub fn compare_scores(scores: &[Score<'_>], is_cut: bool, subject: &Subject, options: &Options) -> Option<Comparison> {
+    if scores.is_empty() {
+        return None;
+    }
+    let records = lineage::link(captured::records(scores, &subject.graphs), &subject.graphs, false);
+    let verdict = verdict::judge(&records, subject, options.simulated);
+    let unanswered = unanswered(&records, &options.metrics);
+    let outputs = outputs::find(&records, subject.whole_model.as_ref(), &subject.graphs);
+    Some(Comparison { records, unmatched: Vec::new(), outputs, verdict, unanswered, is_cut })
+}
+
+fn unanswered(records: &[Record], asked: &[Metric]) -> Vec<Unanswered> {
+    let mut unanswered = Vec::new();
+    let needs_values = |metric: &Metric| metric.needs_details() && !Record::METRICS_OF_THE_GRID.contains(metric);
+    let metrics: Vec<Metric> = asked.iter().copied().filter(needs_values).collect();
+    if !metrics.is_empty() {
+        unanswered.push(Unanswered::Metrics(metrics));
+    }
+    let in_doubt: Vec<usize> = (0..records.len()).filter(|&id| records[id].left_outliers_in_doubt()).collect();
+    if !in_doubt.is_empty() {
+        unanswered.push(Unanswered::OutlierChannels(in_doubt));
+    }
+    unanswered
+}
+
+fn nothing_to_compare(device: &Path, unmatched: &[Unmatched]) -> Error {
+    for Unmatched { name, reason, .. } in unmatched {
+        if let Reason::Unusable(error) = reason {
+            return Error::usage(format_args!("no tensor could be compared. {name}: {error}"));
+        }
+    }
+    let names = |side| listed(unmatched.iter().filter(|tensor| tensor.side == side).map(|tensor| &tensor.name), 3);
+    let what = format!(
+        "no tensor has a partner: it has {}, and the reference has {}",
+        names(Side::Device),
+        names(Side::Reference)
+    );
+    Error::file(device, what).next("Give the model with --graph, so that names can be traced; or compare two files.")
+}

@@ -1,0 +1,66 @@
+//! A device tensor with its reference.
+
+use qnnscope_core::layout::{Clues, Order};
+use qnnscope_core::model::{Affine, DataType, Permutation, Role, Shape};
+
+use crate::error::Result;
+use crate::model::graph::TensorPlace;
+use crate::model::samples::{Stored, Walk};
+
+#[derive(Debug)]
+pub struct Pair {
+    /// The user's name for it, where one is known.
+    pub name: String,
+    /// That of its reference, which several copies on the device may share.
+    pub reference_name: String,
+    pub place: Option<TensorPlace>,
+    /// The device tensor's own type and encoding, even where its files hold floats.
+    pub data_type: DataType,
+    pub encoding: Option<Affine>,
+    pub device_shape: Option<Shape>,
+    pub reference_shape: Option<Shape>,
+    /// The transpose back to the source's order, where the graph gives it.
+    pub stated_order: Option<Permutation>,
+    pub order: Order,
+    pub role: Role,
+    /// Whether the two sides call it by different names.
+    pub renamed: bool,
+    /// Empty where a device did the comparing.
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Debug)]
+pub struct Sample {
+    pub number: u32,
+    pub reference: Stored,
+    pub device: Stored,
+}
+
+impl Pair {
+    /// In the reference's order.
+    pub fn shape(&self) -> Option<Shape> {
+        self.order.reference_shape().or(self.reference_shape).or(self.device_shape)
+    }
+
+    /// What is known of its layout before any value is read.
+    pub(super) fn clues(&self) -> Clues {
+        let mut clues = Clues::default();
+        clues.device_shape = self.device_shape;
+        clues.reference_shape = self.reference_shape;
+        clues.stated = self.stated_order;
+        clues.elements = self.samples.first().and_then(|sample| sample.reference.elements().ok());
+        clues.role = self.role;
+        clues
+    }
+
+    /// Whether the graph says that its elements are in another order than the source's.
+    pub(super) fn is_stated_as_moved(&self) -> bool {
+        self.clues().stated_order().is_some_and(|order| order.moves_elements())
+    }
+}
+
+impl Sample {
+    pub fn walk(&self, order: &Order) -> Result<Walk<'_>> {
+        Walk::new(&self.reference, &self.device, order)
+    }
+}

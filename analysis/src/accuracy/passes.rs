@@ -1,0 +1,118 @@
+//! Each way of reading one pair's files. None starts a thread, so each may run inside a record's cache.
+
+use qnnscope_core::compare::{Details, Sums};
+use qnnscope_core::evidence::{Channel, Evidence, Floor, Grid, Histogram, Outliers};
+use qnnscope_core::model::Samples;
+
+use super::pair::{Pair, Sample};
+use crate::error::{InFile, Result};
+use crate::model::samples::Walk;
+
+/// Takes every piece of a sample.
+const ALL_PIECES: usize = usize::MAX;
+/// A sampled floor takes this many pieces of each sample, until it has this many values.
+const SAMPLED_PIECES: usize = 3;
+const SAMPLED_VALUES: usize = 4096;
+/// A median needs this many channels to stand out from.
+const FEWEST_CHANNELS: usize = 3;
+/// A longer axis is no axis of channels, and would take much memory.
+const MOST_CHANNELS: usize = 1 << 16;
+
+/// The piece of the first sample that shows a pair's layout. The full pass need not read it again.
+pub(super) fn probed_piece(walk: &Walk<'_>) -> Option<usize> {
+    walk.sample(1).next()
+}
+
+pub(super) fn sums(walk: &Walk<'_>, pieces: impl IntoIterator<Item = usize>) -> Result<Sums> {
+    let mut sums = Sums::default();
+    walk.visit(pieces, |_, reference, device| sums.add(reference, device).expect("a walk's runs are equally long"))?;
+    Ok(sums)
+}
+
+/// The floor if there is a grid, and the histogram if one is given.
+pub(super) fn evidence(pair: &Pair, grid: Option<Grid>, histogram: Option<Histogram>) -> Result<Evidence> {
+    let mut evidence = Evidence::new(grid, histogram);
+    for sample in &pair.samples {
+        visit(pair, sample, ALL_PIECES, |_, reference, device| evidence.add(reference, device, &mut [], 1, 0))?;
+    }
+    Ok(evidence)
+}
+
+pub(super) fn sampled_floor(pair: &Pair, grid: Grid) -> Result<Floor> {
+    let mut evidence = Evidence::new(Some(grid), None);
+    let mut values = 0;
+    for sample in &pair.samples {
+        visit(pair, sample, SAMPLED_PIECES, |_, reference, device| {
+            values += reference.len();
+            evidence.add(reference, device, &mut [], 1, 0)
+        })?;
+        if values >= SAMPLED_VALUES {
+            break;
+        }
+    }
+    Ok(evidence.floor)
+}
+
+pub(super) fn details(pair: &Pair, mut details: Details) -> Result<Details> {
+    for sample in &pair.samples {
+        visit(pair, sample, ALL_PIECES, |first, reference, device| details.add(first, reference, device))?;
+        details.end_sample();
+    }
+    Ok(details)
+}
+
+/// An axis that may be a tensor's channels.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ChannelAxis {
+    channels: usize,
+    /// How many elements in a row belong to one channel.
+    run: usize,
+}
+
+/// A model's channels are on axis 1 or last.
+pub(super) fn channel_axes(pair: &Pair) -> Vec<ChannelAxis> {
+    let Some(shape) = pair.shape().filter(|shape| shape.len() >= 2) else { return Vec::new() };
+    let mut axes = Vec::new();
+    for axis in [1, shape.len() - 1] {
+        let channels = shape[axis] as usize;
+        if (FEWEST_CHANNELS..=MOST_CHANNELS).contains(&channels) {
+            let run = shape[axis + 1..].iter().fold(1usize, |run, &dim| run.saturating_mul(dim as usize));
+            axes.push(ChannelAxis { channels, run });
+        }
+    }
+    axes.sort();
+    axes.dedup();
+    axes
+}
+
+/// Those that leave the other channels the least, as outliers show on the right axis.
+pub(super) fn outliers(pair: &Pair, grid: Grid) -> Result<Option<Outliers>> {
+    let mut found = Vec::new();
+    for axis in channel_axes(pair) {
+        let mut channels = vec![Channel::default(); axis.channels];
+        let mut evidence = Evidence::new(Some(grid), None);
+        for sample in &pair.samples {
+            visit(pair, sample, ALL_PIECES, |first, reference, device| {
+                evidence.add(reference, device, &mut channels, axis.run, first as usize)
+            })?;
+        }
+        found.extend(Outliers::find(&channels));
+    }
+    Ok(found.into_iter().max_by(|a, b| a.noise_of_the_rest.total_cmp(&b.noise_of_the_rest)))
+}
+
+fn visit(
+    pair: &Pair,
+    sample: &Sample,
+    most_pieces: usize,
+    mut add: impl FnMut(u64, Samples<'_>, Samples<'_>) -> qnnscope_core::Result<()>,
+) -> Result<()> {
+    let walk = sample.walk(&pair.order)?;
+    let mut added = Ok(());
+    walk.visit(walk.sample(most_pieces), |first, reference, device| {
+        if added.is_ok() {
+            added = add(first, reference, device);
+        }
+    })?;
+    added.in_file(&sample.device.path)
+}

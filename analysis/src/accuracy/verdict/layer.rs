@@ -1,0 +1,90 @@
+//! A compared tensor among the others.
+
+use super::thresholds::SMALL_TENSOR_VALUES;
+use super::thresholds::coarse_step::UNIT_RANGE_TOP;
+use super::thresholds::rectified::SHARE_BELOW_ZERO;
+use crate::accuracy::record::Record;
+
+/// One record, with a way to those that it is computed from.
+#[derive(Clone, Copy)]
+pub(super) struct Layer<'a> {
+    pub(super) records: &'a [Record],
+    pub(super) id: usize,
+}
+
+impl std::ops::Deref for Layer<'_> {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.records[self.id]
+    }
+}
+
+impl<'a> Layer<'a> {
+    pub(super) fn all(records: &'a [Record]) -> impl Iterator<Item = Self> {
+        (0..records.len()).map(move |id| Self { records, id })
+    }
+
+    /// A tensor that a Relu's range has cut off says nothing, so its own parents stand in.
+    pub(super) fn parents(self) -> Vec<Self> {
+        let mut parents = Vec::new();
+        for parent in self.direct_parents() {
+            if parent.is_rectified() {
+                parents.extend(parent.direct_parents());
+            } else {
+                parents.push(parent);
+            }
+        }
+        parents
+    }
+
+    fn direct_parents(self) -> impl Iterator<Item = Self> {
+        let records = self.records;
+        records[self.id].link.parents.iter().map(move |&id| Self { records, id })
+    }
+
+    /// The SQNR of its worst input.
+    pub(super) fn input_db(self) -> Option<f64> {
+        self.parents().iter().map(|parent| parent.sqnr()).min_by(f64::total_cmp)
+    }
+
+    /// How much worse than its worst input it is.
+    pub(super) fn drop_db(self) -> Option<f64> {
+        Some(self.input_db()? - self.sqnr())
+    }
+
+    /// Where no edges are known: the tensor whose score is next above its own.
+    pub(super) fn next_better(self) -> Option<Self> {
+        Some(Self { records: self.records, id: self.link.next_better? })
+    }
+
+    pub(super) fn is_small(self) -> bool {
+        self.sums.count < SMALL_TENSOR_VALUES * self.samples as u64
+    }
+
+    /// Whether its range starts at zero, and its reference below that.
+    pub(super) fn is_cut_at_zero(self) -> bool {
+        self.grid.is_some_and(|grid| grid.low == 0.0 && self.sums.reference_min < -f64::from(grid.step))
+    }
+
+    /// Whether it has the range of the Relu that follows, so that only its negative half is lost.
+    pub(super) fn is_rectified(self) -> bool {
+        if !self.is_cut_at_zero() {
+            return false;
+        }
+        if self.link.feeds_relu || self.link.is_traced() {
+            return self.link.feeds_relu;
+        }
+        self.floor().is_some_and(|floor| floor.below as f64 > SHARE_BELOW_ZERO * self.sums.count as f64)
+    }
+
+    /// Whether quantizers give it its operator's whole range, whatever its values.
+    pub(super) fn has_fixed_range(self) -> bool {
+        self.link.is_bounded || self.grid.is_some_and(|grid| grid.low == 0.0 && UNIT_RANGE_TOP.contains(&grid.high))
+    }
+
+    /// The tensor with the lowest SQNR, of those whose score means something.
+    pub(super) fn lowest(records: &'a [Record]) -> Option<Self> {
+        Self::all(records).filter(|layer| !layer.is_rectified()).min_by(|a, b| a.sqnr().total_cmp(&b.sqnr()))
+    }
+}
