@@ -1,105 +1,236 @@
 //! What changed between two models: target, inputs and outputs, encodings, operators.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashMap;
 use qnnscope_core::model::Role;
-use serde::Serialize;
 
-use super::encoding_change;
+use super::encoding::{EncodingChange, ROUNDING, encoding_change};
+use super::target::{SettingChange, setting_changes};
+use crate::model::Model;
 use crate::model::graph::{Graph, Level, Op, Tensor};
-use crate::model::{Context, Model, Work};
-use crate::report::{Report, Table, Tone};
-use crate::text::{bytes, counted, listed};
 
-/// Formats round a scale to different digits.
-const TOLERANCE: f32 = 1e-6;
-
-#[derive(Clone, Serialize)]
-struct Change {
-    /// `target`, `graph`, `input`, `output`, `encoding`, `tensor` or `operator`.
-    what: &'static str,
-    graph: Option<String>,
-    name: String,
-    /// `None` where that model lacks it.
-    base: Option<String>,
-    new: Option<String>,
+pub struct ModelChanges<'a> {
+    /// The target's first, and then graph by graph.
+    pub changes: Vec<Change<'a>>,
+    pub depth: Depth,
 }
 
-#[derive(Default)]
-struct Changes {
-    all: Vec<Change>,
-    /// The graph being compared, where the models have several.
-    graph: Option<String>,
+/// How much of the models the files let us compare. The values of weights never are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// One is compiled, and shows only its target, inputs and outputs.
+    Ports,
+    /// They are from different stages, whose operators do not correspond.
+    Tensors,
+    Operators,
 }
 
-impl Changes {
-    fn note(&mut self, what: &'static str, name: &str, base: Option<String>, new: Option<String>) {
-        if base != new {
-            self.all.push(Change { what, graph: self.graph.clone(), name: name.to_owned(), base, new });
+pub struct Change<'a> {
+    /// The graph that it is in, where the models have several.
+    pub graph: Option<&'a Graph>,
+    pub what: What<'a>,
+}
+
+pub enum What<'a> {
+    Target(SettingChange),
+    /// Only one model has this graph.
+    Graph(Sides<'a, Graph>),
+    /// A tensor has another type or shape, or only one model has it.
+    Tensor(Side, Sides<'a, Tensor>),
+    /// An operator has another type, or only one model has it.
+    Operator(Sides<'a, Op>),
+    Encoding {
+        base: &'a Tensor,
+        new: &'a Tensor,
+        change: EncodingChange,
+    },
+}
+
+/// Where a tensor stands in its graph.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Input,
+    Output,
+    Inner,
+}
+
+/// One thing, in the models that have it.
+pub enum Sides<'a, T> {
+    Both { base: &'a T, new: &'a T },
+    Removed(&'a T),
+    Added(&'a T),
+}
+
+impl<'a, T> Sides<'a, T> {
+    pub fn base(&self) -> Option<&'a T> {
+        match *self {
+            Self::Both { base, .. } | Self::Removed(base) => Some(base),
+            Self::Added(_) => None,
         }
     }
 
-    fn targets(&mut self, base: &Model, new: &Model) {
-        for ((name, base), (_, new)) in target(base).into_iter().zip(target(new)) {
-            if !base.is_empty() && !new.is_empty() {
-                self.note("target", name, Some(listed(base, 12)), Some(listed(new, 12)));
+    pub fn updated(&self) -> Option<&'a T> {
+        match *self {
+            Self::Both { new, .. } | Self::Added(new) => Some(new),
+            Self::Removed(_) => None,
+        }
+    }
+
+    /// As the new model has it, or failing that the base.
+    pub fn latest(&self) -> &'a T {
+        match *self {
+            Self::Both { new: item, .. } | Self::Added(item) | Self::Removed(item) => item,
+        }
+    }
+}
+
+impl<'a> ModelChanges<'a> {
+    pub(super) fn new(base: &'a Model, new: &'a Model) -> Self {
+        let mut changes = Vec::new();
+        for change in setting_changes(base, new) {
+            changes.push(Change { graph: None, what: What::Target(change) });
+        }
+        let pairs = pair_graphs(&base.graphs, &new.graphs);
+        let has_several = pairs.len() > 1;
+        for pair in pairs {
+            let graph = if has_several { pair.base().or(pair.updated()) } else { None };
+            for what in graph_changes(pair) {
+                changes.push(Change { graph, what });
+            }
+        }
+        Self { changes, depth: depth(base, new) }
+    }
+}
+
+fn depth(base: &Model, new: &Model) -> Depth {
+    let levels: BTreeSet<Level> = base.graphs.iter().chain(&new.graphs).map(|graph| graph.level).collect();
+    if levels.contains(&Level::Compiled) {
+        Depth::Ports
+    } else if levels.len() > 1 {
+        Depth::Tensors
+    } else {
+        Depth::Operators
+    }
+}
+
+/// Graphs of one name pair off in order, and then the rest do: a rebuild often renames them.
+fn pair_graphs<'a>(base: &'a [Graph], new: &'a [Graph]) -> Vec<Sides<'a, Graph>> {
+    let mut unpaired_by_name = HashMap::<&str, VecDeque<usize>>::default();
+    for (index, graph) in new.iter().enumerate() {
+        unpaired_by_name.entry(&graph.name).or_default().push_back(index);
+    }
+    let mut namesakes = Vec::new();
+    for graph in base {
+        namesakes.push(unpaired_by_name.get_mut(graph.name.as_str()).and_then(VecDeque::pop_front));
+    }
+
+    let mut unpaired: BTreeSet<usize> = unpaired_by_name.into_values().flatten().collect();
+    let mut pairs = Vec::new();
+    for (graph, namesake) in base.iter().zip(namesakes) {
+        match namesake.or_else(|| unpaired.pop_first()) {
+            Some(index) => pairs.push(Sides::Both { base: graph, new: &new[index] }),
+            None => pairs.push(Sides::Removed(graph)),
+        }
+    }
+    for index in unpaired {
+        pairs.push(Sides::Added(&new[index]));
+    }
+    pairs
+}
+
+fn graph_changes(graphs: Sides<'_, Graph>) -> Vec<What<'_>> {
+    let Sides::Both { base, new } = graphs else { return vec![What::Graph(graphs)] };
+    // Files of two stages name and lay out their operators and inner tensors differently. That is no change.
+    let is_same_stage = base.level == new.level;
+    let mut changes = Vec::new();
+    for tensors in pair_tensors(base, new) {
+        if let Sides::Both { base, new } = tensors
+            && let Some(change) = encoding_change(base, new, ROUNDING)
+        {
+            changes.push(What::Encoding { base, new, change });
+        }
+        let side = side_of(&tensors);
+        if is_tensor_changed(&tensors, side) && (is_same_stage || side != Side::Inner) {
+            changes.push(What::Tensor(side, tensors));
+        }
+    }
+    if is_same_stage {
+        for operators in pair_operators(base, new) {
+            if !matches!(operators, Sides::Both { base, new } if is_same_type(base, new)) {
+                changes.push(What::Operator(operators));
             }
         }
     }
+    changes
+}
 
-    fn tensors(&mut self, base: &Graph, new: &Graph) {
-        let twins = base.twins(new);
-        let is_alike = base.level == new.level;
-        let mut is_paired = vec![false; base.tensors.len()];
-        for (theirs, twin) in new.tensors.iter().zip(twins) {
-            let twin = twin.or_else(|| base.tensor_id(&theirs.name));
-            twin.into_iter().for_each(|id| is_paired[id] = true);
-            self.tensor(twin.map(|id| &base.tensors[id]), Some(theirs), is_alike);
-        }
-        for (ours, _) in base.tensors.iter().zip(is_paired).filter(|(_, is_paired)| !is_paired) {
-            self.tensor(Some(ours), None, is_alike);
-        }
-    }
-
-    /// Files of two levels lay out and name their inner tensors differently; that is no change.
-    fn tensor(&mut self, base: Option<&Tensor>, new: Option<&Tensor>, is_alike: bool) {
-        let Some(either) = new.or(base) else { return };
-        let side = base.into_iter().chain(new).find_map(|tensor| match tensor.role {
-            Role::Input => Some("input"),
-            Role::Output | Role::State => Some("output"),
-            _ => None,
-        });
-        let is_in_both = base.is_some() && new.is_some();
-        if side.is_some() || is_alike && (is_in_both || either.producer.is_none()) {
-            self.note(side.unwrap_or("tensor"), &either.name, base.map(signature), new.map(signature));
-        }
-        if let Some((base, new)) = base.zip(new).and_then(|(base, new)| encoding_change(base, new, TOLERANCE)) {
-            // Encodings that differ past the digits shown still differ.
-            let new = if new == base { format!("{new} (differs in later digits)") } else { new };
-            self.note("encoding", &either.name, Some(base), Some(new));
-        }
-    }
-
-    fn operators(&mut self, base: &Graph, new: &Graph) {
-        let index = base.op_index();
-        let mut is_paired = vec![false; base.ops.len()];
-        let kind = |op: &Op| match (&op.permutation, op.operation) {
-            (Some(axes), _) => Some(format!("{} {:?}", op.kind, Vec::from_iter(axes.axes()))),
-            (None, Some(operation)) => Some(format!("{} (operation {operation})", op.kind)),
-            (None, None) => Some(op.kind.clone()),
-        };
-        for op in &new.ops {
-            let twin = index.find(&op.name).filter(|&id| !std::mem::replace(&mut is_paired[id], true));
-            let twin = twin.map(|id| &base.ops[id]);
-            if !twin.is_some_and(|twin| is_family_of(twin, op) || is_family_of(op, twin)) {
-                self.note("operator", &op.name, twin.and_then(kind), kind(op));
+fn pair_tensors<'a>(base: &'a Graph, new: &'a Graph) -> Vec<Sides<'a, Tensor>> {
+    let mut is_paired = vec![false; base.tensors.len()];
+    let mut pairs = Vec::new();
+    for (tensor, twin) in new.tensors.iter().zip(base.twins(new)) {
+        match twin.or_else(|| base.tensor_id(&tensor.name)) {
+            Some(id) => {
+                is_paired[id] = true;
+                pairs.push(Sides::Both { base: &base.tensors[id], new: tensor });
             }
-        }
-        for (op, _) in base.ops.iter().zip(is_paired).filter(|(_, is_paired)| !is_paired) {
-            self.note("operator", &op.name, kind(op), None);
+            None => pairs.push(Sides::Added(tensor)),
         }
     }
+    add_removed(&base.tensors, &is_paired, &mut pairs);
+    pairs
+}
+
+fn pair_operators<'a>(base: &'a Graph, new: &'a Graph) -> Vec<Sides<'a, Op>> {
+    let index = base.op_index();
+    let mut is_paired = vec![false; base.ops.len()];
+    let mut pairs = Vec::new();
+    for op in &new.ops {
+        match index.find(&op.name) {
+            Some(id) if !is_paired[id] => {
+                is_paired[id] = true;
+                pairs.push(Sides::Both { base: &base.ops[id], new: op });
+            }
+            _ => pairs.push(Sides::Added(op)),
+        }
+    }
+    add_removed(&base.ops, &is_paired, &mut pairs);
+    pairs
+}
+
+fn add_removed<'a, T>(base: &'a [T], is_paired: &[bool], pairs: &mut Vec<Sides<'a, T>>) {
+    for (item, is_paired) in base.iter().zip(is_paired) {
+        if !is_paired {
+            pairs.push(Sides::Removed(item));
+        }
+    }
+}
+
+/// A tensor that is an input or an output of either model counts as one.
+fn side_of(tensors: &Sides<'_, Tensor>) -> Side {
+    for tensor in [tensors.base(), tensors.updated()].into_iter().flatten() {
+        match tensor.role {
+            Role::Input => return Side::Input,
+            Role::Output | Role::State => return Side::Output,
+            _ => {}
+        }
+    }
+    Side::Inner
+}
+
+fn is_tensor_changed(tensors: &Sides<'_, Tensor>, side: Side) -> bool {
+    match tensors {
+        Sides::Both { base, new } => base.data_type != new.data_type || base.shape != new.shape,
+        // An operator's result comes and goes with the operator, which is listed itself.
+        Sides::Added(tensor) | Sides::Removed(tensor) => side != Side::Inner || tensor.producer.is_none(),
+    }
+}
+
+fn is_same_type(base: &Op, new: &Op) -> bool {
+    if base.kind == new.kind {
+        return base.permutation == new.permutation && base.operation == new.operation;
+    }
+    is_family_of(base, new) || is_family_of(new, base)
 }
 
 /// A DLC has one type where a graph JSON may have several.
@@ -109,110 +240,5 @@ fn is_family_of(family: &Op, member: &Op) -> bool {
         "Eltwise_Binary" | "Eltwise_Unary" if family.is_addition() == member.is_addition() => "ElementWise",
         _ => return false,
     };
-    member.kind != family.kind && member.kind.starts_with(prefix)
-}
-
-fn signature(tensor: &Tensor) -> String {
-    let parts = [tensor.data_type.map(|data_type| data_type.to_string()), tensor.shape.map(|shape| shape.to_string())];
-    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("present".into())
-}
-
-/// Each property's distinct values; none where the file does not say.
-fn target(model: &Model) -> [(&'static str, BTreeSet<String>); 7] {
-    let contexts = |property: fn(&Context) -> String| model.contexts.iter().map(property).collect();
-    let builds = || model.contexts.iter().flat_map(Context::builds);
-    let mut on_cpu: BTreeSet<String> = model
-        .steps()
-        .filter_map(|(_, step)| match &step.work {
-            Work::Cpu { op_type, .. } => Some(op_type.clone()),
-            _ => None,
-        })
-        .collect();
-    on_cpu.extend((on_cpu.is_empty() && model.steps().next().is_some()).then(|| "nothing".to_owned()));
-    [
-        ("SoC", contexts(Context::target)),
-        ("SDK", contexts(|context| context.build_id.clone())),
-        ("VTCM", builds().map(|build| bytes(build.vtcm_bytes.into())).collect()),
-        ("optimisation level", builds().map(|build| build.opt_level.to_string()).collect()),
-        ("spill-fill", builds().map(|build| bytes(build.spill_fill_bytes)).collect()),
-        ("weights and code", contexts(|context| bytes(context.blob_bytes))),
-        ("on the CPU", on_cpu),
-    ]
-}
-
-/// Graphs of one name pair off in order, and then the rest do: a rebuild often renames them.
-fn paired<'a>(base: &'a [Graph], new: &'a [Graph]) -> Vec<(Option<&'a Graph>, Option<&'a Graph>)> {
-    let mut waiting = HashMap::<&str, Vec<usize>>::default();
-    new.iter().enumerate().rev().for_each(|(id, graph)| waiting.entry(&graph.name).or_default().push(id));
-    let by_name: Vec<Option<usize>> = base.iter().map(|graph| waiting.get_mut(graph.name.as_str())?.pop()).collect();
-    let mut rest: BTreeSet<usize> = waiting.into_values().flatten().collect();
-    let mut pairs: Vec<_> = base
-        .iter()
-        .zip(by_name)
-        .map(|(graph, twin)| (Some(graph), twin.or_else(|| rest.pop_first()).map(|id| &new[id])))
-        .collect();
-    pairs.extend(rest.into_iter().map(|id| (None, Some(&new[id]))));
-    pairs
-}
-
-pub(super) fn report(base: &Model, new: &Model) -> (Report<'static>, bool) {
-    let mut changes = Changes::default();
-    changes.targets(base, new);
-    let pairs = paired(&base.graphs, &new.graphs);
-    for &(ours, theirs) in &pairs {
-        let name = ours.or(theirs).map(Graph::label).unwrap_or_default();
-        changes.graph = (pairs.len() > 1).then(|| name.clone());
-        match ours.zip(theirs) {
-            Some((ours, theirs)) => {
-                changes.tensors(ours, theirs);
-                if ours.level == theirs.level {
-                    changes.operators(ours, theirs);
-                }
-            }
-            None => changes.note("graph", &name, ours.map(|_| "present".into()), theirs.map(|_| "present".into())),
-        }
-    }
-    let levels = || base.graphs.iter().chain(&new.graphs).map(|graph| graph.level);
-    let caveat = match (levels().min(), levels().max()) {
-        (Some(Level::Compiled), _) => {
-            "A compiled model shows only its target, inputs and outputs. Compare the DLCs or graph JSONs for operators and inner encodings."
-        }
-        (least, most) if least != most => {
-            "These files are from different stages, so their operators were not compared."
-        }
-        _ => "The values of weights were not compared.",
-    };
-    render(changes.all, caveat)
-}
-
-fn render(mut changes: Vec<Change>, caveat: &str) -> (Report<'static>, bool) {
-    const ORDER: [&str; 7] = ["target", "graph", "input", "output", "operator", "tensor", "encoding"];
-    changes.sort_by_key(|change| ORDER.iter().position(|&what| what == change.what));
-    let mut table = Table::new("Changes", ["what", "graph", "name", "base", "new"]);
-    for Change { what, graph, name, base, new } in changes.iter().cloned() {
-        let [base, new] = [base, new].map(|side| side.unwrap_or("absent".into()));
-        table.row([what.into(), graph.into(), name.into(), base.into(), new.into()]);
-    }
-    let groups = changes.chunk_by(|a, b| a.what == b.what);
-    let counts = listed(
-        groups.clone().map(|group| counted(group.len(), &group[0].what.replace("target", "target setting"))),
-        ORDER.len(),
-    );
-    let brief: Vec<usize> = groups
-        .flat_map(|group| 0..group.len())
-        .enumerate()
-        .filter(|&(_, place)| place < 8)
-        .map(|(row, _)| row)
-        .collect();
-    let differs = !changes.is_empty();
-    let mut report = Report::new(serde_json::json!({ "differs": differs, "changes": changes }));
-    report.say(
-        Tone::Headline,
-        if differs { format!("The models differ in {counts}.") } else { "The models agree.".into() },
-    );
-    report.table(table.brief(brief));
-    report.say(Tone::Aside, caveat);
-    (report, differs)
+    member.kind.starts_with(prefix)
 }

@@ -2,146 +2,145 @@
 
 use foldhash::HashMap;
 use qnnscope_core::model::DataType;
-use serde::Serialize;
 
-use super::encoding_change;
-use crate::model::Model;
-use crate::model::graph::names::sanitise;
-use crate::model::graph::{Encoding, Graph, Level, Tensor};
-use crate::report::{Cell, Report, Table, Tone};
-use crate::text::counted;
+use super::encoding::{EncodingChange, REDERIVING, encoding_change};
+use crate::model::graph::names::{Index, sanitise};
+use crate::model::graph::{Encoding, Graph, Level, Tensor, TensorId};
 
-/// The converter derives a scale from the range again, which moves its last digits.
-const TOLERANCE: f32 = 1e-3;
-
-#[derive(Default, Serialize)]
-struct Fates {
-    differs: bool,
-    kept: Vec<Entry>,
-    changed: Vec<Entry>,
-    /// The graph has no such tensor.
-    folded: Vec<Entry>,
-    /// Quantized, with no override.
-    calibrated: Vec<Entry>,
-    /// The graph's file hides the tensor or its scales.
-    unknown: Vec<Entry>,
+/// Each override, by what became of it. An override is a tensor of the encodings file.
+#[derive(Default)]
+pub struct Fates<'a> {
+    /// How many the file has. One may apply in several graphs.
+    pub overrides: usize,
+    pub kept: Vec<Applied<'a>>,
+    pub changed: Vec<Applied<'a>>,
+    pub folded: Vec<Folded<'a>>,
+    /// The graph has the tensor, and its file does not hold the scales.
+    pub without_scales: Vec<Applied<'a>>,
+    /// The graph's file does not list its inner tensors.
+    pub hidden: Vec<&'a Tensor>,
+    /// The graph's tensors that are quantized and have no override.
+    pub calibrated: Vec<&'a Tensor>,
 }
 
-#[derive(Clone, Serialize)]
-struct Entry {
-    name: String,
-    #[serde(rename = "override")]
-    wanted: Option<String>,
-    graph: Option<String>,
+/// An override, and the graph's tensor that it names.
+pub struct Applied<'a> {
+    pub wanted: &'a Tensor,
+    pub found: &'a Tensor,
+    pub change: Option<EncodingChange>,
 }
 
-fn shown(tensor: &Tensor) -> Option<String> {
-    Some(tensor.encoding.to_string())
-        .filter(|text| !text.is_empty())
-        .or(tensor.data_type.map(|data_type| data_type.to_string()))
+/// An override that names no tensor of the graph.
+pub struct Folded<'a> {
+    pub wanted: &'a Tensor,
+    /// The renamed copy that has its encoding.
+    pub passed_on_to: Option<&'a Tensor>,
 }
 
-impl Fates {
-    fn new(overrides: &Graph, graphs: &[Graph]) -> Self {
-        let mut fates = Self::default();
-        let mut is_found = vec![false; overrides.tensors.len()];
+impl<'a> Fates<'a> {
+    pub(super) fn new(overrides: &'a Graph, graphs: &'a [Graph]) -> Self {
+        let mut fates = Self { overrides: overrides.tensors.len(), ..Self::default() };
         let index = overrides.tensor_index();
+        let mut is_found = vec![false; overrides.tensors.len()];
         for graph in graphs {
-            // Going from the graph's side finds a layout copy's override too, which is its source's.
-            let wanted_for = |tensor: &Tensor| {
-                std::iter::once(&tensor.name).chain(&tensor.aliases).find_map(|name| index.find(name))
-            };
-            let mut best = vec![None; overrides.tensors.len()];
-            for tensor in &graph.tensors {
-                match wanted_for(tensor) {
-                    Some(id) => {
-                        best[id] = [best[id], Some(tensor)]
-                            .into_iter()
-                            .flatten()
-                            .min_by_key(|tensor| (tensor.encoding == Encoding::None, tensor.name.len()))
-                    }
-                    None if tensor.encoding == Encoding::None || is_inherited(graph, tensor) => {}
-                    None => {
-                        fates.calibrated.push(Entry { name: tensor.name.clone(), wanted: None, graph: shown(tensor) })
-                    }
+            for (id, found) in fates.match_tensors(graph, &index).into_iter().enumerate() {
+                if let Some(found) = found {
+                    is_found[id] = true;
+                    fates.judge(&overrides.tensors[id], found);
                 }
             }
-            for (id, tensor) in best.into_iter().enumerate().filter_map(|(id, tensor)| Some((id, tensor?))) {
-                is_found[id] = true;
-                fates.judge(&overrides.tensors[id], tensor);
+        }
+
+        let lists_every_tensor = !graphs.is_empty() && graphs.iter().all(|graph| graph.level != Level::Compiled);
+        for (wanted, is_found) in overrides.tensors.iter().zip(is_found) {
+            if is_found {
+                continue;
+            }
+            if lists_every_tensor {
+                fates.folded.push(Folded { wanted, passed_on_to: None });
+            } else {
+                fates.hidden.push(wanted);
             }
         }
-        let is_whole = !graphs.is_empty() && graphs.iter().all(|graph| graph.level != Level::Compiled);
-        let missing = overrides.tensors.iter().zip(is_found).filter(|(_, is_found)| !is_found);
-        let missing =
-            missing.map(|(wanted, _)| Entry { name: wanted.name.clone(), wanted: shown(wanted), graph: None });
-        if is_whole { &mut fates.folded } else { &mut fates.unknown }.extend(missing);
         fates.follow_renames();
-        fates.differs = !fates.changed.is_empty() || !fates.folded.is_empty();
         fates
+    }
+
+    /// Whether the graph departs from an override.
+    pub fn differs(&self) -> bool {
+        !self.changed.is_empty() || !self.folded.is_empty()
+    }
+
+    /// For each override, the graph's tensor that it names. Those that none names are noted as calibrated.
+    fn match_tensors(&mut self, graph: &'a Graph, overrides: &Index<TensorId>) -> Vec<Option<&'a Tensor>> {
+        let mut found: Vec<Option<&Tensor>> = vec![None; self.overrides];
+        // Going from the graph's side finds a layout copy's override too, which is its source's.
+        for tensor in &graph.tensors {
+            let mut names = std::iter::once(&tensor.name).chain(&tensor.aliases);
+            if let Some(id) = names.find_map(|name| overrides.find(name)) {
+                if found[id].is_none_or(|earlier| is_better_match(tensor, earlier)) {
+                    found[id] = Some(tensor);
+                }
+            } else if tensor.encoding != Encoding::None && !is_inherited(graph, tensor) {
+                self.calibrated.push(tensor);
+            }
+        }
+        found
+    }
+
+    fn judge(&mut self, wanted: &'a Tensor, found: &'a Tensor) {
+        let applied = Applied { wanted, found, change: encoding_change(wanted, found, REDERIVING) };
+        let is_other_float = is_float(wanted) && is_float(found) && wanted.data_type != found.data_type;
+        if applied.change.is_some() || is_other_float {
+            self.changed.push(applied);
+        } else if matches!(found.encoding, Encoding::Unknown(_)) {
+            self.without_scales.push(applied);
+        } else {
+            self.kept.push(applied);
+        }
     }
 
     /// The converter may fold a weight into a copy, such as `fc_weight_permute`, which keeps its override.
     fn follow_renames(&mut self) {
-        let folded: HashMap<String, usize> =
-            self.folded.iter().enumerate().map(|(id, entry)| (sanitise(&entry.name), id)).collect();
-        self.calibrated.retain(|copy| {
-            let source = copy.name.rsplit_once('_').and_then(|(stem, _)| folded.get(&sanitise(stem)));
-            let Some(&source) = source.filter(|&&id| self.folded[id].wanted == copy.graph) else { return true };
-            self.folded[source].graph = Some(format!("passed on to {}", copy.name));
-            false
-        });
-    }
-
-    fn judge(&mut self, wanted: &Tensor, tensor: &Tensor) {
-        let entry = Entry { name: wanted.name.clone(), wanted: shown(wanted), graph: shown(tensor) };
-        let is_float = |tensor: &Tensor| tensor.data_type.is_some_and(DataType::is_float);
-        match encoding_change(wanted, tensor, TOLERANCE) {
-            Some((wanted, graph)) => self.changed.push(Entry { wanted: Some(wanted), graph: Some(graph), ..entry }),
-            None if is_float(wanted) && is_float(tensor) && wanted.data_type != tensor.data_type => {
-                self.changed.push(entry)
+        let mut folded_by_name = HashMap::default();
+        for (index, folded) in self.folded.iter().enumerate() {
+            folded_by_name.insert(sanitise(&folded.wanted.name), index);
+        }
+        for copy in std::mem::take(&mut self.calibrated) {
+            if let Some((stem, _suffix)) = copy.name.rsplit_once('_')
+                && let Some(&index) = folded_by_name.get(&sanitise(stem))
+                && looks_alike(&self.folded[index].wanted.encoding, &copy.encoding)
+            {
+                self.folded[index].passed_on_to = Some(copy);
+            } else {
+                self.calibrated.push(copy);
             }
-            None if matches!(tensor.encoding, Encoding::Unknown(_)) => self.unknown.push(entry),
-            None => self.kept.push(entry),
         }
     }
+}
+
+/// Of the tensors that one override names, a quantized one is meant, and the original before its copies,
+/// whose names are longer.
+fn is_better_match(tensor: &Tensor, other: &Tensor) -> bool {
+    let is_quantized = tensor.encoding != Encoding::None;
+    if is_quantized != (other.encoding != Encoding::None) {
+        return is_quantized;
+    }
+    tensor.name.len() < other.name.len()
+}
+
+/// Whether they agree in outline. A transposed copy may hold its many scales in another order.
+fn looks_alike(source: &Encoding, copy: &Encoding) -> bool {
+    source.to_string() == copy.to_string()
+}
+
+fn is_float(tensor: &Tensor) -> bool {
+    tensor.data_type.is_some_and(DataType::is_float)
 }
 
 /// Whether a copy only passes its input's encoding on.
 fn is_inherited(graph: &Graph, tensor: &Tensor) -> bool {
-    let copy = tensor.producer.map(|op| &graph.ops[op]).filter(|op| op.is_copy());
-    copy.and_then(|op| op.inputs.first()).is_some_and(|&source| graph.tensors[source].encoding == tensor.encoding)
-}
-
-pub(super) fn report(overrides: &Model, model: &Model) -> (Report<'static>, bool) {
-    let fates = Fates::new(&overrides.graphs[0], &model.graphs);
-    let mut table = Table::new("Overrides", ["tensor", "fate", "override", "in the graph"]);
-    let groups = [
-        ("changed", Tone::Bad, &fates.changed),
-        ("folded away", Tone::Warning, &fates.folded),
-        ("calibrated", Tone::Warning, &fates.calibrated),
-        ("unknown", Tone::Aside, &fates.unknown),
-        ("kept", Tone::Good, &fates.kept),
-    ];
-    let (mut brief, mut rows) = (Vec::new(), 0);
-    for (fate, tone, entries) in groups {
-        brief.extend((rows..rows + entries.len()).take(if fate == "kept" { 0 } else { 8 }));
-        rows += entries.len();
-        for Entry { name, wanted, graph } in entries.iter().cloned() {
-            table.row([name.into(), Cell::Marked(tone, fate.into()), wanted.into(), graph.into()]);
-        }
-    }
-    let [changed, folded, calibrated, unknown, kept] = groups.map(|(.., entries)| entries.len());
-    let differs = fates.differs;
-    let mut report = Report::new(fates);
-    let all = counted(overrides.graphs[0].tensors.len(), "override");
-    report.say(Tone::Headline, format!("Of {all}, the graph kept {kept}, changed {changed} and folded away {folded}."));
-    report.say(Tone::Detail, format!("The converter chose the encodings of {} itself.", counted(calibrated, "tensor")));
-    report.table(table.brief(brief));
-    if unknown > 0 {
-        report.say(Tone::Aside, format!("This file does not show {unknown} of them. The DLC or the *_net.json does."));
-    } else if differs {
-        report.say(Tone::Aside, "A folded override names a tensor that was fused or renamed: move it to the fused result. A pooling or a copy takes its input's encoding, whatever its override.");
-    }
-    (report, differs)
+    let Some(producer) = tensor.producer else { return false };
+    let op = &graph.ops[producer];
+    op.is_copy() && op.inputs.first().is_some_and(|&source| graph.tensors[source].encoding == tensor.encoding)
 }

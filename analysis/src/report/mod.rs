@@ -5,6 +5,7 @@ mod answer;
 pub mod bench;
 mod blocks;
 mod cell;
+pub mod changes;
 pub mod conversion;
 mod csv;
 pub mod draw;

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use qnnscope_analysis::error::{Error, Result};
 use qnnscope_analysis::load::{self, Input};
 use qnnscope_analysis::model::Holds;
-use qnnscope_analysis::report::Reportable;
 use qnnscope_analysis::report::profile_diff::ProfileDiffAnswer;
+use qnnscope_analysis::report::{Reportable, changes::ChangesAnswer};
 use qnnscope_analysis::speed;
 
 use crate::command::graph_files::GraphFiles;
@@ -65,8 +65,7 @@ impl Diff {
             return Err(Error::usage("--fail-above, --warmup and --graph are for profiles, and these are models")
                 .next("Leave them out, or give the profiles of the two models."));
         }
-        let (report, _) = qnnscope_analysis::changes::diff(&load::model::read(base)?, &load::model::read(new)?)?;
-        self.output.emit(&report)?;
+        self.output.emit(&ChangesAnswer { base: load::model::read(base)?, new: load::model::read(new)? }.report())?;
         Ok(Exit::Done)
     }
 }

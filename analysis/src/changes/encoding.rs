@@ -1,0 +1,75 @@
+//! Whether two tensors are quantized alike.
+
+use crate::model::graph::{Encoding, Tensor};
+
+/// How far a scale may move between two models, as a share of it. Formats round it to different digits.
+pub(super) const ROUNDING: f32 = 1e-6;
+/// How far it may move from an override. The converter derives it from the range again.
+pub(super) const REDERIVING: f32 = 1e-3;
+
+/// How two encodings differ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EncodingChange {
+    /// In their bits or their number of scales, or only one is quantized.
+    Scheme,
+    /// In LPBQ's multipliers for the blocks.
+    Multipliers,
+    /// In a scale or an offset. `first` is the first channel or block that does.
+    Values { first: usize },
+}
+
+/// `None` if they agree, or if a file lacks its scales. `tolerance` is a share of a scale.
+pub(super) fn encoding_change(base: &Tensor, new: &Tensor, tolerance: f32) -> Option<EncodingChange> {
+    let (before, after) = (&base.encoding, &new.encoding);
+    if (*before == Encoding::None) != (*after == Encoding::None) {
+        return Some(EncodingChange::Scheme);
+    }
+    if matches!(before, Encoding::Unknown(_)) || matches!(after, Encoding::Unknown(_)) {
+        return None;
+    }
+    if let Encoding::Lpbq { multipliers: multipliers_before, .. } = before
+        && let Encoding::Lpbq { multipliers: multipliers_after, .. } = after
+        && multipliers_before != multipliers_after
+    {
+        return Some(EncodingChange::Multipliers);
+    }
+    if before.bits() != after.bits() || before.affines().len() != after.affines().len() {
+        return Some(EncodingChange::Scheme);
+    }
+    let first = grids(base).zip(grids(new)).position(|(before, after)| !before.is_like(after, tolerance))?;
+    Some(EncodingChange::Values { first })
+}
+
+/// The values that one channel or block can take.
+#[derive(Clone, Copy)]
+struct Grid {
+    scale: f32,
+    /// The lowest value, in steps. Unlike an offset, it is the same for a signed type and for the
+    /// unsigned codes that AIMET writes.
+    lowest: i64,
+}
+
+impl Grid {
+    fn is_like(self, other: Self, tolerance: f32) -> bool {
+        // Comparing the bits makes a NaN or an infinity equal to itself.
+        let is_same = self.scale.to_bits() == other.scale.to_bits();
+        let is_close = (self.scale - other.scale).abs() <= tolerance * self.scale.abs();
+        (is_same || is_close) && self.lowest == other.lowest
+    }
+}
+
+fn grids(tensor: &Tensor) -> impl Iterator<Item = Grid> {
+    let lowest_code = lowest_code(tensor);
+    let affines = tensor.encoding.affines().iter();
+    affines.map(move |affine| Grid { scale: affine.scale, lowest: lowest_code + i64::from(affine.offset) })
+}
+
+fn lowest_code(tensor: &Tensor) -> i64 {
+    let code_range = tensor.data_type.and_then(|data_type| data_type.code_range());
+    let is_signed = code_range.is_some_and(|(lowest, _)| lowest < 0);
+    if !is_signed {
+        return 0;
+    }
+    let bits = tensor.encoding.bits().unwrap_or(1).clamp(1, 32);
+    -(1 << (bits - 1))
+}
