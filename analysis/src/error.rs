@@ -8,6 +8,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, Clone)]
 pub struct Error {
     is_runtime_failure: bool,
+    is_missing_side_file: bool,
     /// The fault, with its file and its place there.
     pub message: String,
     /// What the user can do about it.
@@ -32,7 +33,7 @@ impl std::error::Error for Error {}
 #[doc(hidden)]
 impl Error {
     pub fn usage(message: impl Display) -> Self {
-        Self { is_runtime_failure: false, message: message.to_string(), next_step: None }
+        Self { is_runtime_failure: false, is_missing_side_file: false, message: message.to_string(), next_step: None }
     }
 
     pub fn file(path: &Path, what: impl Display) -> Self {
@@ -42,6 +43,16 @@ impl Error {
     /// The vendor's runtime or the device failed.
     pub fn runtime(message: impl Display) -> Self {
         Self { is_runtime_failure: true, ..Self::usage(message) }
+    }
+
+    /// The wrapper at `path` names a context binary that is not there.
+    pub(crate) fn missing_side_file(path: &Path, name: &str) -> Self {
+        let error = Self::file(path, format_args!("its context binary, {name}, is not beside it"));
+        Self { is_missing_side_file: true, ..error }
+    }
+
+    pub(crate) fn is_missing_side_file(&self) -> bool {
+        self.is_missing_side_file
     }
 
     pub fn next(self, step: impl Display) -> Self {

@@ -2,156 +2,212 @@
 
 use qnnscope_core::model::Role;
 
-use super::{Finding, Linked, Risk, Rule};
-use crate::model::graph::{Level, Op, Tensor, TensorId};
-use crate::text::significant;
-
-const BAD_SCALE: Rule = Rule {
-    id: "bad-scale",
-    risk: Risk::Accuracy,
-    fix: "Calibrate again, with inputs of the right type and free of NaN and infinity; or override this encoding.",
-};
-const WIDE_RANGE: Rule = Rule {
-    id: "wide-range",
-    risk: Risk::Accuracy,
-    fix: "Look for an outlier in this tensor or in the calibration data. Clip its range with a percentile calibrator, or give it 16 bits.",
-};
-const UNEQUAL_INPUTS: Rule = Rule {
-    id: "unequal-inputs",
-    risk: Risk::Accuracy,
-    fix: "Bring the inputs to like ranges, give this operator 16 bits, or return the parts as separate outputs.",
-};
+use super::linked::Linked;
+use crate::finding::Finding;
+use crate::finding::audit::Evidence;
+use crate::model::graph::{Class, Graph, Level, Op, Tensor, TensorId};
 
 /// A calibration that saw real data gives no scale near this.
 const ABSURD_SCALE: f32 = 1e12;
 /// How much wider than its neighbours' an 8-bit range may be. This wastes over three bits.
 const WIDEST_RATIO: f64 = 10.0;
+/// The same at an end of the graph. There is only one side to judge by, and a first or last layer may
+/// rightly change the range a great deal.
+const WIDEST_RATIO_AT_AN_END: f64 = WIDEST_RATIO * WIDEST_RATIO;
+/// A range is judged by the part of it that 8 bits span, so that more bits allow for a wider one.
+const STEPS_OF_8_BITS: f64 = 255.0;
+/// With no order to find neighbours by, the width that this percentage of the tensors stay within stands
+/// in for theirs. The rest may be the outliers that are looked for.
+const USUAL_PERCENTILE: usize = 90;
 /// An input that spans fewer of its result's steps than this keeps under four bits.
 const FEWEST_STEPS: f64 = 16.0;
 
 pub(super) fn bad_scales(linked: &Linked<'_>) -> Vec<Finding> {
-    let finding = |tensor: &Tensor| {
+    let mut findings = Vec::new();
+    for tensor in &linked.graph.tensors {
         let affines = tensor.encoding.affines();
-        let mut bad = affines.iter().map(|affine| affine.scale).filter(|&scale| !is_sound(scale));
-        let first = significant(bad.next()?.into(), 3);
-        let reason = match affines.len() {
-            1 => format!("Its scale is {first}, which keeps nothing of its values."),
-            all => {
-                format!("{} of its {all} scales keep nothing of their values; the first is {first}.", 1 + bad.count())
-            }
-        };
-        Some(linked.at_tensor(&BAD_SCALE, tensor, reason))
-    };
-    linked.graph.tensors.iter().filter_map(finding).collect()
+        let mut bad = affines.iter().filter(|affine| !is_sound(affine.scale));
+        if let Some(first) = bad.next() {
+            let evidence = Evidence::BadScale { first: first.scale, bad: 1 + bad.count(), scales: affines.len() };
+            findings.push(linked.at_tensor(tensor, evidence));
+        }
+    }
+    findings
 }
 
 fn is_sound(scale: f32) -> bool {
     scale > 0.0 && scale < ABSURD_SCALE
 }
 
-/// The step and the width of an activation's range.
-fn grid(tensor: &Tensor) -> Option<(f64, f64)> {
-    let scale = tensor
-        .encoding
-        .per_tensor()
-        .map(|affine| affine.scale)
-        .filter(|&scale| is_sound(scale) && tensor.role != Role::Constant)?;
-    Some((scale.into(), f64::from(scale) * (f64::from(tensor.encoding.bits()?).exp2() - 1.0)))
+/// The values that an activation's encoding can hold.
+#[derive(Clone, Copy)]
+struct Range {
+    step: f64,
+    width: f64,
+}
+
+/// `None` for a constant, and for a tensor without one sound scale.
+fn range(tensor: &Tensor) -> Option<Range> {
+    let scale = tensor.encoding.per_tensor()?.scale;
+    if tensor.role == Role::Constant || !is_sound(scale) {
+        return None;
+    }
+    let step = f64::from(scale);
+    let steps = f64::from(tensor.encoding.bits()?).exp2() - 1.0;
+    Some(Range { step, width: step * steps })
 }
 
 fn width(tensor: &Tensor) -> Option<f64> {
-    grid(tensor).map(|(_, width)| width)
+    Some(range(tensor)?.width)
 }
 
-fn is_one_of(op: &Op, kinds: &[&str]) -> bool {
-    let kind = op.kind.to_ascii_lowercase();
-    kinds.iter().any(|name| kind.contains(name))
+/// The widths of the ranges on either side of a tensor.
+#[derive(Clone, Copy, Default)]
+struct Neighbours {
+    before: Option<f64>,
+    after: Option<f64>,
 }
 
 pub(super) fn wide_ranges(linked: &Linked<'_>) -> Vec<Finding> {
-    let (before, after) = match linked.graph.level {
-        Level::Overrides => widths_of_most(linked),
-        _ if linked.graph.ops.iter().all(|op| op.outputs.is_empty()) => widths_in_order(linked),
-        _ => widths_along_edges(linked),
+    let graph = linked.graph;
+    let neighbours = if graph.level == Level::Overrides {
+        usual_widths(graph)
+    } else if linked.has_edges() {
+        neighbours_along_edges(graph)
+    } else {
+        neighbours_in_order(graph)
     };
-    let finding = |(id, tensor): (TensorId, &Tensor)| {
-        let (step, width) = grid(tensor)?;
-        // Both sides must be narrow, as a layer may rightly raise the range for all that follows.
-        // At an end of the graph there is one side, and it takes far more.
-        let (neighbours, ratio) = match (before[id], after[id]) {
-            (Some(before), Some(after)) => (before.max(after), WIDEST_RATIO),
-            (before, after) => (before.or(after)?, WIDEST_RATIO.powi(2)),
-        };
-        (width.min(255.0 * step) > ratio * neighbours).then(|| {
-            let reason = format!(
-                "Its range spans {}, {} times its neighbours' {}: values of their size get {} steps.",
-                significant(width, 3),
-                significant(width / neighbours, 2),
-                significant(neighbours, 3),
-                significant(neighbours / step, 2),
-            );
-            linked.at_tensor(&WIDE_RANGE, tensor, reason)
-        })
-    };
-    linked.graph.tensors.iter().enumerate().filter_map(finding).collect()
+    let mut findings = Vec::new();
+    for (tensor, neighbours) in graph.tensors.iter().zip(neighbours) {
+        if let Some(evidence) = wide_range(tensor, neighbours) {
+            findings.push(linked.at_tensor(tensor, evidence));
+        }
+    }
+    findings
 }
 
-type Widths = Vec<Option<f64>>;
+fn wide_range(tensor: &Tensor, neighbours: Neighbours) -> Option<Evidence> {
+    let Range { step, width } = range(tensor)?;
+    let (neighbours_width, widest_ratio) = match (neighbours.before, neighbours.after) {
+        // Both sides must be narrow, as a layer may rightly raise the range for all that follows.
+        (Some(before), Some(after)) => (before.max(after), WIDEST_RATIO),
+        (Some(only), None) | (None, Some(only)) => (only, WIDEST_RATIO_AT_AN_END),
+        (None, None) => return None,
+    };
+    if width.min(STEPS_OF_8_BITS * step) <= widest_ratio * neighbours_width {
+        return None;
+    }
+    Some(Evidence::WideRange { width, neighbours_width, step })
+}
 
-/// For each tensor, the widest range that it is computed from, and the narrowest that is computed
-/// from it. Copies are stepped over.
-fn widths_along_edges(linked: &Linked<'_>) -> (Widths, Widths) {
-    let graph = linked.graph;
-    let (mut before, mut after) = (vec![None; graph.tensors.len()], vec![None; graph.tensors.len()]);
+/// For each tensor, the widest range that it is computed from, and the narrowest that is computed from it.
+fn neighbours_along_edges(graph: &Graph) -> Vec<Neighbours> {
+    let mut neighbours = vec![Neighbours::default(); graph.tensors.len()];
     for op in &graph.ops {
-        let widest = op.inputs.iter().filter_map(|&id| width(linked.tensor(id))).reduce(f64::max);
-        op.outputs.iter().for_each(|&id| before[id] = widest);
+        let widest = op.inputs.iter().filter_map(|&input| width(&graph.tensors[input])).reduce(f64::max);
+        for &output in &op.outputs {
+            neighbours[output].before = widest;
+        }
     }
-    // These set their result's range whatever their input's.
-    for op in graph.ops.iter().rev().filter(|op| !is_one_of(op, &["softmax", "sigmoid", "tanh", "norm"])) {
-        let passes_outliers_on = is_one_of(op, &["relu", "neuron", "pool"]);
-        let result = |&id: &TensorId| match (width(linked.tensor(id)).filter(|_| !op.is_copy()), after[id]) {
-            (Some(own), Some(next)) if passes_outliers_on => Some(own.min(next)),
-            (own, next) => own.or(next),
-        };
-        let narrowest = op.outputs.iter().filter_map(result).reduce(f64::min);
-        op.inputs.iter().for_each(|&id| after[id] = after[id].into_iter().chain(narrowest).reduce(f64::min));
+    for op in graph.ops.iter().rev() {
+        if sets_its_own_range(op.class) {
+            continue;
+        }
+        let mut narrowest = None;
+        for &output in &op.outputs {
+            let of_result = width_after(op.class, &graph.tensors[output], neighbours[output].after);
+            narrowest = narrower(narrowest, of_result);
+        }
+        for &input in &op.inputs {
+            neighbours[input].after = narrower(neighbours[input].after, narrowest);
+        }
     }
-    (before, after)
+    neighbours
+}
+
+/// Whether its result's range says nothing of its input's.
+fn sets_its_own_range(class: Class) -> bool {
+    class.has_fixed_range() || class == Class::Normalisation
+}
+
+/// The width that an operator's inputs are held against: its `result`'s, or the one `further_on` where the
+/// result is as wide as they are, whatever their fault.
+fn width_after(class: Class, result: &Tensor, further_on: Option<f64>) -> Option<f64> {
+    let passes_outliers_on = class.is_activation() || class.is_pool();
+    if class.is_copy() {
+        further_on
+    } else if passes_outliers_on {
+        narrower(width(result), further_on)
+    } else {
+        width(result).or(further_on)
+    }
+}
+
+/// The lesser of those that are known.
+fn narrower(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
 }
 
 /// A binary that dumps its layers has no edges, but lists them in the order that they run.
-fn widths_in_order(linked: &Linked<'_>) -> (Widths, Widths) {
-    let tensors = &linked.graph.tensors;
-    let inner = |id: usize| tensors.get(id).filter(|tensor| tensor.role == Role::Intermediate).and_then(width);
-    (0..tensors.len())
-        .map(|id| inner(id).map_or((None, None), |_| (id.checked_sub(1).and_then(inner), inner(id + 1))))
-        .unzip()
+fn neighbours_in_order(graph: &Graph) -> Vec<Neighbours> {
+    let mut neighbours = vec![Neighbours::default(); graph.tensors.len()];
+    for id in 1..graph.tensors.len() {
+        if let Some(earlier) = inner_width(graph, id - 1)
+            && let Some(later) = inner_width(graph, id)
+        {
+            neighbours[id - 1].after = Some(later);
+            neighbours[id].before = Some(earlier);
+        }
+    }
+    neighbours
 }
 
-/// An encodings file has no order either, so the width that nine in ten stay within stands in.
-fn widths_of_most(linked: &Linked<'_>) -> (Widths, Widths) {
-    let mut widths: Vec<f64> = linked.graph.tensors.iter().filter_map(width).collect();
+fn inner_width(graph: &Graph, id: TensorId) -> Option<f64> {
+    let tensor = &graph.tensors[id];
+    if tensor.role == Role::Intermediate { width(tensor) } else { None }
+}
+
+/// An encodings file has no order either, so each tensor is held against the file's usual width.
+fn usual_widths(graph: &Graph) -> Vec<Neighbours> {
+    let mut widths: Vec<f64> = graph.tensors.iter().filter_map(width).collect();
     widths.sort_by(f64::total_cmp);
-    let most = vec![widths.get(widths.len().saturating_sub(1) * 9 / 10).copied(); linked.graph.tensors.len()];
-    (most.clone(), most)
+    let usual = widths.get(widths.len().saturating_sub(1) * USUAL_PERCENTILE / 100).copied();
+    vec![Neighbours { before: usual, after: usual }; graph.tensors.len()]
 }
 
+/// Sums and concatenations whose one encoding cannot serve all their inputs.
 pub(super) fn unequal_inputs(linked: &Linked<'_>) -> Vec<Finding> {
-    let finding = |(id, op): (usize, &Op)| {
-        let inputs = || op.inputs.iter().filter_map(|&id| Some((linked.tensor(id), width(linked.tensor(id))?)));
-        let (narrow, least) = inputs().min_by(|a, b| a.1.total_cmp(&b.1))?;
-        let (wide, most) = inputs().max_by(|a, b| a.1.total_cmp(&b.1))?;
-        let step = grid(linked.tensor(*op.outputs.first()?))?.0.max(grid(wide)?.0);
-        (least / step < FEWEST_STEPS && most / least > WIDEST_RATIO).then(|| {
-            let [ratio, steps] = [most / least, least / step].map(|value| significant(value, 2));
-            let reason = format!(
-                "The range of {} is {ratio} times that of {}, which spans only {steps} of the wider one's steps.",
-                wide.name, narrow.name
-            );
-            linked.at_op(&UNEQUAL_INPUTS, id, reason)
-        })
-    };
-    let joins = |(_, op): &(usize, &Op)| op.is_addition() || matches!(op.kind.as_str(), "Concat" | "aten.cat");
-    linked.graph.ops.iter().enumerate().filter(joins).filter_map(finding).collect()
+    let mut findings = Vec::new();
+    for (id, op) in linked.graph.ops.iter().enumerate() {
+        if matches!(op.class, Class::Add | Class::Concat)
+            && let Some(evidence) = swamped_input(linked, op)
+        {
+            findings.push(linked.at_op(id, evidence));
+        }
+    }
+    findings
+}
+
+fn swamped_input(linked: &Linked<'_>, op: &Op) -> Option<Evidence> {
+    let mut inputs = Vec::new();
+    for &id in &op.inputs {
+        let tensor = linked.tensor(id);
+        if let Some(range) = range(tensor) {
+            inputs.push((tensor, range));
+        }
+    }
+    inputs.sort_by(|(_, a), (_, b)| a.width.total_cmp(&b.width));
+    let (narrow, narrow_range) = inputs.first()?;
+    let (wide, wide_range) = inputs.last()?;
+    let result_range = range(linked.tensor(*op.outputs.first()?))?;
+
+    let ratio = wide_range.width / narrow_range.width;
+    let narrow_steps = narrow_range.width / result_range.step.max(wide_range.step);
+    if ratio <= WIDEST_RATIO || narrow_steps >= FEWEST_STEPS {
+        return None;
+    }
+    Some(Evidence::UnequalInputs { wide: wide.name.clone(), narrow: narrow.name.clone(), ratio, narrow_steps })
 }

@@ -1,96 +1,115 @@
 //! What a model leaves to the CPU, and what it asks of the chip.
 
-use super::{Finding, Risk, Rule};
-use crate::loading::Verdict;
-use crate::loading::will_load::check_vtcm;
-use crate::model::graph::Tensor;
-use crate::model::{Context, Dim, Kind, Method, Model, Work};
-use crate::text::{bytes, listed};
+use std::sync::Arc;
 
-const CPU_FALLBACK: Rule = Rule {
-    id: "cpu-fallback",
-    risk: Risk::Speed,
-    fix: "Rewrite it with operators that QNN takes, or move it to the start or end of the model. `qnnscope explain` on the export's log says why it was refused.",
-};
-const MANY_PARTITIONS: Rule = Rule {
-    id: "many-partitions",
-    risk: Risk::Speed,
-    fix: "Remove the operators that fall back to the CPU between them.",
-};
-const SPILL_FILL: Rule = Rule {
-    id: "spill-fill",
-    risk: Risk::Speed,
-    fix: "Raise vtcm_mb to the chip's size, or shrink the largest activations with fewer bits or smaller tiles.",
-};
-const VTCM: Rule = Rule { id: "vtcm", risk: Risk::Loading, fix: "Compile it again with a vtcm_mb that the chip has." };
-const DYNAMIC_SHAPE: Rule = Rule {
-    id: "dynamic-shape",
-    risk: Risk::Speed,
-    fix: "Export with fixed sizes, or set them with `python -m onnxruntime.tools.make_dynamic_shape_fixed`.",
-};
+use crate::finding::audit::{Evidence, MethodStep};
+use crate::finding::{self, Finding, Place};
+use crate::loading::vtcm_excess;
+use crate::model::{Context, Dim, Kind, Method, Model, Step, Work};
 
+/// Each partition costs a round trip to the NPU. A few are usual, around an operator or two on the CPU.
 const MOST_PARTITIONS: usize = 3;
 
 pub(super) fn findings(model: &Model) -> Vec<Finding> {
-    let of_methods = model.methods.iter().flat_map(|method| [fallbacks(model, method), dynamic_shapes(method)]);
-    let of_contexts = model.contexts.iter().flat_map(|context| [demands(context), dynamic_inputs(context)]);
-    of_methods.chain(of_contexts).flatten().collect()
+    let mut findings = Vec::new();
+    for method in &model.methods {
+        findings.extend(fallbacks(model, method));
+        findings.extend(symbolic_inputs(method));
+    }
+    for context in &model.contexts {
+        findings.extend(too_much_vtcm(context));
+        findings.extend(spills(context));
+        findings.extend(dynamic_inputs(context));
+    }
+    findings
+}
+
+fn found(evidence: Evidence, place: Place) -> Finding {
+    Finding::new(finding::Evidence::Audit(evidence), place)
+}
+
+fn at_input(name: &str) -> Place {
+    Place { tensor: Some(name.to_owned()), ..Place::default() }
 }
 
 fn fallbacks(model: &Model, method: &Method) -> Vec<Finding> {
+    if method.steps.is_empty() {
+        return Vec::new();
+    }
     let partitions = method.steps.iter().filter(|step| matches!(step.work, Work::Qnn { .. })).count();
     // A trace with no partition still has a reason for each node.
     if partitions == 0 && model.kind != Kind::OperatorTrace {
-        let finding = || CPU_FALLBACK.at(&method.name, "No part of this method runs on the NPU.".into());
-        return (!method.steps.is_empty()).then(finding).into_iter().collect();
+        return vec![found(Evidence::NothingOnNpu { method: method.name.clone() }, Place::default())];
     }
-    let many = (partitions > MOST_PARTITIONS).then(|| {
-        MANY_PARTITIONS
-            .at(&method.name, format!("It has {partitions} partitions, and each costs a round trip to the NPU."))
-    });
-    let on_cpu = method.steps.iter().filter(|step| !step.work.is_routine()).filter_map(|step| {
-        let (name, what, reason) = match &step.work {
-            Work::Qnn { .. } => return None,
-            Work::Delegate { backend } => ("", format!("A partition for {backend}"), &None),
-            Work::Cpu { name, op_type, reason } => (name.as_str(), op_type.clone(), reason),
-        };
-        let place = if name.is_empty() { format!("{}, step {}", method.name, step.index) } else { name.to_owned() };
-        Some(CPU_FALLBACK.at(
-            &place,
-            format!("{what} stays off the NPU. {}", reason.as_deref().unwrap_or_default()).trim_end().into(),
-        ))
-    });
-    many.into_iter().chain(on_cpu).collect()
+    let mut findings = Vec::new();
+    if partitions > MOST_PARTITIONS {
+        findings.push(found(Evidence::ManyPartitions { method: method.name.clone(), partitions }, Place::default()));
+    }
+    let method_name = Arc::from(method.name.as_str());
+    for step in &method.steps {
+        findings.extend(off_the_npu(&method_name, step));
+    }
+    findings
 }
 
-fn dynamic_shapes(method: &Method) -> Vec<Finding> {
-    let dynamic = method.inputs.iter().filter(|port| port.dims.iter().any(|dim| matches!(dim, Dim::Symbolic(_))));
-    let reason = |shape| {
-        format!("Its shape is {shape}. The HTP needs fixed sizes, so what depends on it falls back to the CPU.")
-    };
-    dynamic.map(|port| DYNAMIC_SHAPE.at(&port.name, reason(port.shape()))).collect()
+fn off_the_npu(method: &Arc<str>, Step { index, work }: &Step) -> Option<Finding> {
+    if work.is_routine() {
+        return None;
+    }
+    let step = MethodStep { method: Arc::clone(method), index: *index };
+    match work {
+        Work::Qnn { .. } => None,
+        Work::Delegate { backend } => {
+            Some(found(Evidence::OtherBackend { step, backend: backend.clone() }, Place::default()))
+        }
+        Work::Cpu { name, op_type, reason } => {
+            let evidence = Evidence::OperatorOnCpu { step, op_type: op_type.clone(), reason: reason.clone() };
+            let operator = if name.is_empty() { None } else { Some(name.clone()) };
+            Some(found(evidence, Place { operator, ..Place::default() }))
+        }
+    }
+}
+
+fn symbolic_inputs(method: &Method) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for input in &method.inputs {
+        if input.dims.iter().any(|dim| matches!(dim, Dim::Symbolic(_))) {
+            findings.push(found(Evidence::SymbolicShape { shape: input.shape() }, at_input(&input.name)));
+        }
+    }
+    findings
 }
 
 fn dynamic_inputs(context: &Context) -> Vec<Finding> {
-    let inputs = context.graphs.iter().flat_map(|graph| &graph.inputs);
-    let finding = |input: &Tensor| {
-        let reason = format!("Its shape is {}, so each run must state its sizes.", input.shape_text()?);
-        Some(DYNAMIC_SHAPE.at(&input.name, reason))
-    };
-    inputs.filter(|input| !input.dynamic_axes.is_empty()).filter_map(finding).collect()
+    let mut findings = Vec::new();
+    for input in context.graphs.iter().flat_map(|graph| &graph.inputs) {
+        if !input.dynamic_axes.is_empty()
+            && let Some(shape) = input.shape_text()
+        {
+            findings.push(found(Evidence::DynamicAxes { shape }, at_input(&input.name)));
+        }
+    }
+    findings
 }
 
-fn demands(context: &Context) -> Vec<Finding> {
-    let mut verdict = Verdict::default();
-    context.soc().into_iter().for_each(|soc| check_vtcm(context, soc, &mut verdict));
-    let place = listed(context.graphs.iter().map(|graph| &graph.name), 1);
-    let spills = context.graphs.iter().filter_map(|graph| {
-        let build = graph.build.filter(|build| build.spill_fill_bytes > 0)?;
-        let [vtcm, spilled] = [build.vtcm_bytes.into(), build.spill_fill_bytes].map(bytes);
-        Some(SPILL_FILL.at(
-            &graph.name,
-            format!("Its activations do not fit in {vtcm} of VTCM, and go through {spilled} of DRAM."),
-        ))
-    });
-    verdict.reasons.into_iter().map(|reason| VTCM.at(&place, reason.message)).chain(spills).collect()
+/// Against the chip that it was compiled for.
+fn too_much_vtcm(context: &Context) -> Option<Finding> {
+    let excess = vtcm_excess(context, context.soc()?)?;
+    let graphs: Vec<String> = context.graphs.iter().map(|graph| graph.name.clone()).collect();
+    let place = Place { graph: graphs.first().cloned(), ..Place::default() };
+    Some(found(Evidence::Vtcm { graphs, excess }, place))
+}
+
+fn spills(context: &Context) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for graph in &context.graphs {
+        if let Some(build) = graph.build
+            && build.spill_fill_bytes > 0
+        {
+            let evidence =
+                Evidence::SpillFill { vtcm_bytes: build.vtcm_bytes.into(), spill_fill_bytes: build.spill_fill_bytes };
+            findings.push(found(evidence, Place { graph: Some(graph.name.clone()), ..Place::default() }));
+        }
+    }
+    findings
 }

@@ -1,129 +1,137 @@
 //! Weights that their encoding leaves with few levels.
 
-use qnnscope_core::model::{Role, Samples};
+use qnnscope_core::model::{Affine, Role, Samples};
 use qnnscope_core::quant::dequantize;
 
-use super::{Finding, Linked, Risk, Rule};
-use crate::model::graph::{Encoding, Op, Tensor};
-use crate::text::{counted, percent};
-
-const FLATTENED_CHANNELS: Rule = Rule {
-    id: "flattened-channels",
-    risk: Risk::Accuracy,
-    fix: "Quantize this weight per channel, or equalise the channels across layers first.",
-};
-const INFLATED_BLOCKS: Rule = Rule {
-    id: "inflated-blocks",
-    risk: Risk::Accuracy,
-    fix: "Smooth or rotate this weight's outliers away before quantizing it, or give it 8 bits per channel.",
-};
+use super::linked::Linked;
+use crate::finding::Finding;
+use crate::finding::audit::Evidence;
+use crate::model::graph::{Encoding, Tensor, TensorId};
 
 /// A channel whose largest weight is this many steps or fewer keeps about three bits.
 const FLAT_STEPS: f32 = 4.0;
+/// It is the shared scale's fault only if a scale of its own would give the channel four more bits. In a
+/// 4-bit weight every channel is within a few steps.
+const FLAT_RATIO: f32 = 16.0;
 /// A few dead channels are common in trained models.
 const TOLERATED_SHARE: f64 = 0.02;
+/// A block is inflated if LPBQ would multiply its scale by this or more, which loses a bit.
+const INFLATION: f32 = 2.0;
+/// A 4-bit block's multiplier goes up to 16. One of half that marks a block far above the floor.
+const LARGE_MULTIPLIER: u8 = 8;
+/// With over this share of a channel's other blocks at the floor, they were raised to it and are not
+/// there by chance.
+const FLOORED_SHARE: f64 = 2.0 / 3.0;
+/// Codes are decoded this many at a time, so that a large weight needs no large buffer.
+const CHUNK: usize = 16 << 10;
 
+/// Weights with one scale, which suits their widest channel and flattens others.
 pub(super) fn flattened_channels(linked: &Linked<'_>) -> Vec<Finding> {
-    let finding = |(id, weight): (usize, &Tensor)| {
-        let axis = linked.consumers[id]
-            .iter()
-            .map(|&op| &linked.graph.ops[op])
-            .find(|op| op.inputs.get(1) == Some(&id))
-            .and_then(|op| channel_axis(linked, op))?;
-        let peaks = channel_peaks(weight, axis)?;
-        let highest = peaks.iter().copied().fold(0.0, f32::max);
-        let flat = peaks.iter().filter(|&&peak| peak <= FLAT_STEPS && 16.0 * peak.max(1.0) <= highest).count();
-        (flat as f64 > TOLERATED_SHARE * peaks.len() as f64).then(|| {
-            let reason = format!(
-                "One scale serves its {}. The widest reaches {highest} steps, and {flat} stay within {FLAT_STEPS}.",
-                counted(peaks.len(), "channel")
-            );
-            linked.at_tensor(&FLATTENED_CHANNELS, weight, reason)
-        })
-    };
-    linked
-        .graph
-        .tensors
-        .iter()
-        .enumerate()
-        .filter(|(_, tensor)| tensor.role == Role::Constant)
-        .filter_map(finding)
-        .collect()
-}
-
-/// The axis of an operator's weight that counts its output channels.
-fn channel_axis(linked: &Linked<'_>, op: &Op) -> Option<usize> {
-    let shape = linked.tensor(op.inputs[1]).shape.filter(|shape| shape.len() >= 2)?;
-    match op.kind.as_str() {
-        "Conv2d" | "Conv3d" | "DepthWiseConv2d" | "TransposeConv2d" | "MatMul" => Some(shape.len() - 1),
-        "FullyConnected" | "Conv" => Some(0),
-        "ConvTranspose" => Some(1),
-        // It may take its weight either way round; the bias has one value a channel.
-        "Gemm" => {
-            let channels = op.inputs.get(2).and_then(|&bias| linked.tensor(bias).shape?.last().copied());
-            shape.iter().position(|&dim| Some(dim) == channels).or(Some(0))
+    let mut findings = Vec::new();
+    for (id, weight) in linked.graph.tensors.iter().enumerate() {
+        if weight.role == Role::Constant
+            && let Some(axis) = channel_axis(linked, id)
+            && let Some(peaks) = channel_peaks(weight, axis)
+            && let Some(evidence) = flattening(&peaks)
+        {
+            findings.push(linked.at_tensor(weight, evidence));
         }
-        _ => None,
     }
+    findings
 }
 
-/// Each channel's largest magnitude, in steps.
+/// By the first operator that takes the tensor as its weight.
+fn channel_axis(linked: &Linked<'_>, weight: TensorId) -> Option<usize> {
+    let mut readers = linked.readers(weight).iter().map(|&op| &linked.graph.ops[op]);
+    let op = readers.find(|op| op.weight() == Some(weight))?;
+    linked.graph.channel_axis(op)
+}
+
+/// Each channel's largest magnitude, in steps. `None` unless the weight has one scale, and its values are there.
 fn channel_peaks(weight: &Tensor, axis: usize) -> Option<Vec<f32>> {
-    const CHUNK: usize = 16 << 10;
-    let (offset, shape) = (weight.encoding.per_tensor()?.offset as f32, weight.shape?);
+    let offset = weight.encoding.per_tensor()?.offset as f32;
+    let shape = weight.shape?;
     let codes = Samples::new(weight.data.as_ref()?, weight.data_type?, None).ok()?;
     if codes.is_empty() || shape.elements() != Some(codes.len() as u64) {
         return None;
     }
-    let run: usize = shape[axis + 1..].iter().map(|&dim| dim as usize).product();
+    // The codes come in runs of this length, each run in the next channel.
+    let run_length: usize = shape[axis + 1..].iter().map(|&dim| dim as usize).product();
     let mut peaks = vec![0f32; shape[axis] as usize];
-    let mut channels = (0..peaks.len()).flat_map(|channel| std::iter::repeat_n(channel, run)).cycle();
+    let mut channel = 0;
+    let mut left_in_run = run_length;
     let mut buffer = vec![0.0; CHUNK.min(codes.len())];
     for start in (0..codes.len()).step_by(CHUNK) {
         let chunk = codes.slice(start, CHUNK);
-        dequantize(chunk, &mut buffer[..chunk.len()]).ok()?;
-        buffer[..chunk.len()]
-            .iter()
-            .zip(&mut channels)
-            .for_each(|(code, channel)| peaks[channel] = peaks[channel].max((code + offset).abs()));
+        let decoded = &mut buffer[..chunk.len()];
+        dequantize(chunk, decoded).ok()?;
+        for code in decoded {
+            peaks[channel] = peaks[channel].max((*code + offset).abs());
+            left_in_run -= 1;
+            if left_in_run == 0 {
+                left_in_run = run_length;
+                channel = if channel + 1 == peaks.len() { 0 } else { channel + 1 };
+            }
+        }
     }
     Some(peaks)
+}
+
+fn flattening(peaks: &[f32]) -> Option<Evidence> {
+    let widest_steps = peaks.iter().copied().fold(0.0, f32::max);
+    // A channel of zeros may have held anything below one step.
+    let flat = peaks.iter().filter(|&&peak| peak <= FLAT_STEPS && FLAT_RATIO * peak.max(1.0) <= widest_steps).count();
+    if flat as f64 <= TOLERATED_SHARE * peaks.len() as f64 {
+        return None;
+    }
+    Some(Evidence::FlattenedChannels { flat, channels: peaks.len(), flat_steps: FLAT_STEPS, widest_steps })
 }
 
 /// LPBQ gives a block a whole multiple of its channel's scale, at least 1 and at most 2^bits, so
 /// one large block raises the scales of the small ones.
 pub(super) fn inflated_blocks(linked: &Linked<'_>) -> Vec<Finding> {
-    let finding = |weight: &Tensor| {
-        let (inflated, blocks) = match &weight.encoding {
-            Encoding::Lpbq { channels, multipliers, .. } => {
-                let per_channel = multipliers.len().checked_div(channels.len()).filter(|&count| count > 1)?;
-                (at_the_floor(multipliers, per_channel), multipliers.len())
-            }
-            Encoding::PerBlock { axis: Some(_), blocks_per_channel, blocks, bits } => {
-                let doubled = |channel: &[qnnscope_core::model::Affine]| {
-                    let floor = channel.iter().map(|block| block.scale).fold(0.0, f32::max) / (*bits as f32).exp2();
-                    channel.iter().filter(|block| 2.0 * block.scale <= floor).count()
-                };
-                (blocks.chunks(*blocks_per_channel).map(doubled).sum(), blocks.len())
-            }
-            _ => return None,
-        };
-        (inflated > 0).then(|| {
-            let share = percent(inflated as f64 / blocks as f64);
-            let reason = format!("{inflated} of its {blocks} blocks ({share}) are so much smaller than their channel's largest that LPBQ raises their scale.");
-            linked.at_tensor(&INFLATED_BLOCKS, weight, reason)
-        })
-    };
-    linked.graph.tensors.iter().filter_map(finding).collect()
+    let mut findings = Vec::new();
+    for weight in &linked.graph.tensors {
+        if let Some(evidence) = inflation(&weight.encoding) {
+            findings.push(linked.at_tensor(weight, evidence));
+        }
+    }
+    findings
 }
 
-/// The blocks' own scales are gone by now, and a multiplier of 1 may be exact. It is not where a
-/// channel has one large block and most of the others at 1.
-fn at_the_floor(multipliers: &[u8], per_channel: usize) -> usize {
-    const LARGE: u8 = 8;
-    let floored = |channel: &[u8]| {
-        let ones = channel.iter().filter(|&&multiplier| multiplier == 1).count();
-        (channel.iter().any(|&multiplier| multiplier >= LARGE) && 3 * ones > 2 * (per_channel - 1)).then_some(ones)
+fn inflation(encoding: &Encoding) -> Option<Evidence> {
+    let (inflated, blocks) = match encoding {
+        Encoding::Lpbq { channels, multipliers, .. } => {
+            let blocks_per_channel = multipliers.len().checked_div(channels.len())?;
+            if blocks_per_channel < 2 {
+                return None;
+            }
+            (multipliers.chunks(blocks_per_channel).map(raised_to_the_floor).sum(), multipliers.len())
+        }
+        Encoding::PerBlock { axis: Some(_), blocks_per_channel, blocks, bits } => {
+            let channels = blocks.chunks(*blocks_per_channel);
+            (channels.map(|channel| far_below_the_floor(channel, *bits)).sum(), blocks.len())
+        }
+        _ => return None,
     };
-    multipliers.chunks(per_channel).filter_map(floored).sum()
+    if inflated == 0 {
+        return None;
+    }
+    Some(Evidence::InflatedBlocks { inflated, blocks })
+}
+
+/// How many of a channel's blocks LPBQ would inflate, while they still have their own scales.
+fn far_below_the_floor(channel: &[Affine], bits: u32) -> usize {
+    let largest = channel.iter().map(|block| block.scale).fold(0.0, f32::max);
+    let floor = largest / (bits as f32).exp2();
+    channel.iter().filter(|block| INFLATION * block.scale <= floor).count()
+}
+
+/// How many it has inflated. Their own scales are gone by now, and a multiplier of 1 may be exact. It is
+/// not where a channel has one large block and most of the others at 1.
+fn raised_to_the_floor(multipliers: &[u8]) -> usize {
+    let at_the_floor = multipliers.iter().filter(|&&multiplier| multiplier == 1).count();
+    let has_large_block = multipliers.iter().any(|&multiplier| multiplier >= LARGE_MULTIPLIER);
+    let other_blocks = multipliers.len() - 1;
+    if has_large_block && at_the_floor as f64 / other_blocks as f64 > FLOORED_SHARE { at_the_floor } else { 0 }
 }

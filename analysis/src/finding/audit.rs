@@ -1,12 +1,173 @@
+//! Risky encodings and costly structure, found before any run.
+
+use std::sync::Arc;
+
+use super::loading::Obstacle;
+
+/// What a finding puts at risk, gravest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Risk {
+    Loading,
+    Accuracy,
+    Speed,
+}
+
+/// A range's width is its highest value less its lowest.
 #[derive(Debug, Clone)]
-pub enum Evidence {}
+pub enum Evidence {
+    // At a tensor.
+    /// `bad` of its `scales` are zero, negative, absurdly large or not numbers.
+    BadScale {
+        first: f32,
+        bad: usize,
+        scales: usize,
+    },
+    WideRange {
+        width: f64,
+        neighbours_width: f64,
+        step: f64,
+    },
+    /// `flat` channels stay within `flat_steps`, under the one scale that serves them all.
+    FlattenedChannels {
+        flat: usize,
+        channels: usize,
+        flat_steps: f32,
+        widest_steps: f32,
+    },
+    InflatedBlocks {
+        inflated: usize,
+        blocks: usize,
+    },
+    /// A framework's input has a dimension with no size.
+    SymbolicShape {
+        shape: String,
+    },
+    /// A compiled graph's input may change its size between runs.
+    DynamicAxes {
+        shape: String,
+    },
+
+    // At an operator.
+    /// The narrow input's range spans `narrow_steps` of the wide one's steps, or of the result's.
+    UnequalInputs {
+        wide: String,
+        narrow: String,
+        ratio: f64,
+        narrow_steps: f64,
+    },
+    /// The types of its operators, from the first on.
+    FloatIsland {
+        types: Vec<String>,
+    },
+    /// The types of its operators, from the first on.
+    CopyChain {
+        types: Vec<String>,
+    },
+    OperatorOnCpu {
+        step: MethodStep,
+        op_type: String,
+        reason: Option<String>,
+    },
+    OtherBackend {
+        step: MethodStep,
+        backend: String,
+    },
+
+    // At a method.
+    NothingOnNpu {
+        method: String,
+    },
+    ManyPartitions {
+        method: String,
+        partitions: usize,
+    },
+
+    // At a compiled graph.
+    SpillFill {
+        vtcm_bytes: u64,
+        spill_fill_bytes: u64,
+    },
+    /// The context of these graphs asks for more VTCM than its own chip has.
+    Vtcm {
+        graphs: Vec<String>,
+        excess: Obstacle,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct MethodStep {
+    /// Shared, as each of a method's many steps may be a finding.
+    pub method: Arc<str>,
+    /// The instruction or node, counted from 0.
+    pub index: u32,
+}
 
 impl Evidence {
     pub(super) fn cause(&self) -> &'static str {
-        match *self {}
+        match self {
+            Self::BadScale { .. } => "bad-scale",
+            Self::WideRange { .. } => "wide-range",
+            Self::FlattenedChannels { .. } => "flattened-channels",
+            Self::InflatedBlocks { .. } => "inflated-blocks",
+            Self::SymbolicShape { .. } | Self::DynamicAxes { .. } => "dynamic-shape",
+            Self::UnequalInputs { .. } => "unequal-inputs",
+            Self::FloatIsland { .. } => "float-island",
+            Self::CopyChain { .. } => "copy-chain",
+            Self::OperatorOnCpu { .. } | Self::OtherBackend { .. } | Self::NothingOnNpu { .. } => "cpu-fallback",
+            Self::ManyPartitions { .. } => "many-partitions",
+            Self::SpillFill { .. } => "spill-fill",
+            Self::Vtcm { .. } => "vtcm",
+        }
+    }
+
+    pub fn risk(&self) -> Risk {
+        match self {
+            Self::Vtcm { .. } => Risk::Loading,
+            Self::BadScale { .. }
+            | Self::WideRange { .. }
+            | Self::FlattenedChannels { .. }
+            | Self::InflatedBlocks { .. }
+            | Self::UnequalInputs { .. } => Risk::Accuracy,
+            Self::SymbolicShape { .. }
+            | Self::DynamicAxes { .. }
+            | Self::FloatIsland { .. }
+            | Self::CopyChain { .. }
+            | Self::OperatorOnCpu { .. }
+            | Self::OtherBackend { .. }
+            | Self::NothingOnNpu { .. }
+            | Self::ManyPartitions { .. }
+            | Self::SpillFill { .. } => Risk::Speed,
+        }
     }
 
     pub(super) fn numbers(&self) -> Vec<(&'static str, f64)> {
-        match *self {}
+        match *self {
+            Self::BadScale { first, bad, scales } => {
+                vec![("scale", f64::from(first)), ("bad_scales", bad as f64), ("scales", scales as f64)]
+            }
+            Self::WideRange { width, neighbours_width, step } => {
+                vec![("width", width), ("neighbours_width", neighbours_width), ("scale", step)]
+            }
+            Self::FlattenedChannels { flat, channels, flat_steps, widest_steps } => vec![
+                ("flat_channels", flat as f64),
+                ("channels", channels as f64),
+                ("flat_steps", f64::from(flat_steps)),
+                ("widest_steps", f64::from(widest_steps)),
+            ],
+            Self::InflatedBlocks { inflated, blocks } => {
+                vec![("inflated_blocks", inflated as f64), ("blocks", blocks as f64)]
+            }
+            Self::UnequalInputs { ratio, narrow_steps, .. } => vec![("ratio", ratio), ("narrow_steps", narrow_steps)],
+            Self::FloatIsland { ref types } | Self::CopyChain { ref types } => vec![("operators", types.len() as f64)],
+            Self::OperatorOnCpu { ref step, .. } | Self::OtherBackend { ref step, .. } => {
+                vec![("step", f64::from(step.index))]
+            }
+            Self::ManyPartitions { partitions, .. } => vec![("partitions", partitions as f64)],
+            Self::SpillFill { vtcm_bytes, spill_fill_bytes } => {
+                vec![("vtcm_bytes", vtcm_bytes as f64), ("spill_fill_bytes", spill_fill_bytes as f64)]
+            }
+            Self::Vtcm { ref excess, .. } => excess.numbers(),
+            Self::SymbolicShape { .. } | Self::DynamicAxes { .. } | Self::NothingOnNpu { .. } => Vec::new(),
+        }
     }
 }

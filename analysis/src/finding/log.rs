@@ -1,12 +1,166 @@
+//! The failure that a log shows.
+
+use super::failure::Cause;
+use super::loading::Obstacle;
+
 #[derive(Debug, Clone)]
-pub enum Evidence {}
+pub struct Evidence {
+    /// `None` where the log does not decide.
+    pub cause: Option<Cause>,
+    /// Other causes that print the same.
+    pub also_possible: Vec<Cause>,
+    /// The message that says the most.
+    pub root: Quote,
+    /// The validator's own words, on the line before it refuses an operator.
+    pub lead_up: Option<Quote>,
+    /// What the root states, and then what the model's file adds.
+    pub facts: Vec<Fact>,
+    /// It replaces the cause's usual fix.
+    pub special_fix: Option<SpecialFix>,
+}
+
+/// A message of the log.
+#[derive(Debug, Clone)]
+pub struct Quote {
+    /// Counted from 1.
+    pub line: usize,
+    pub text: String,
+}
+
+/// A number as the log wrote it, so that the user can find it there. It may be hexadecimal.
+#[derive(Debug, Clone)]
+pub struct Figure(pub String);
+
+#[derive(Debug, Clone)]
+pub enum Fact {
+    // From the log.
+    Code {
+        number: u16,
+        name: &'static str,
+    },
+    SkelSearchPath(String),
+    NeededSkel(String),
+    MissingStub(String),
+    /// `library` is the stub or the skel, whose `build` is not the backend's.
+    LibraryBuilds {
+        backend: String,
+        library: String,
+        build: String,
+    },
+    IrVersion {
+        model: Figure,
+        most: Figure,
+    },
+    BinaryArch(Figure),
+    VtcmBytes(Figure),
+    ContextBytes(Figure),
+    UnmappedBytes(Figure),
+    GraphKilobytes {
+        needed: Figure,
+        limit: Figure,
+    },
+    TcmBytes {
+        needed: Figure,
+        size: Figure,
+    },
+    DuplicateName(String),
+    OperatorArch {
+        target: Figure,
+        needed: Figure,
+    },
+    OperatorType(String),
+    InputType {
+        given: String,
+        wanted: String,
+    },
+    InputName(String),
+    XnnpackNodes {
+        taken: Figure,
+        all: Figure,
+    },
+    /// The nodes on the CPU may be only those that always are.
+    MayBeRoutineNodes,
+
+    // From the model's file.
+    WillNotLoad(Obstacle),
+    SymbolicAxis {
+        input: String,
+        axis: usize,
+    },
+    FloatModelRefused,
+    NotBare(Container),
+    RuledOut(Vec<Cause>),
+    BuiltFor {
+        build_id: String,
+        target: String,
+    },
+    /// The chip or the runtime is not known, so the build was not held against it.
+    TargetNotGiven,
+}
+
+/// What a file is, where a bare context binary was needed.
+#[derive(Debug, Clone, Copy)]
+pub enum Container {
+    Bundle,
+    Dlc,
+    Wrapper,
+}
+
+#[derive(Debug, Clone)]
+pub enum SpecialFix {
+    /// The DSP refused the process, so the skel's path is not at fault.
+    AllowDspSession,
+    LinkExecuTorchBackend,
+    /// The next step of the error that reading the model gave.
+    OfError(String),
+}
 
 impl Evidence {
-    pub(super) fn cause(&self) -> &'static str {
-        match *self {}
+    pub fn cause(&self) -> &'static str {
+        self.cause.map_or("unknown", Cause::id)
     }
 
     pub(super) fn numbers(&self) -> Vec<(&'static str, f64)> {
-        match *self {}
+        self.facts.iter().flat_map(Fact::numbers).collect()
+    }
+}
+
+impl Fact {
+    fn numbers(&self) -> Vec<(&'static str, f64)> {
+        match self {
+            Self::Code { number, .. } => vec![("code", f64::from(*number))],
+            Self::IrVersion { model, most } => values(&[("ir_version", model), ("most_ir_version", most)]),
+            Self::BinaryArch(arch) => values(&[("binary_arch", arch)]),
+            Self::VtcmBytes(bytes) => values(&[("vtcm_bytes", bytes)]),
+            Self::ContextBytes(bytes) => values(&[("context_bytes", bytes)]),
+            Self::UnmappedBytes(bytes) => values(&[("buffer_bytes", bytes)]),
+            Self::GraphKilobytes { needed, limit } => values(&[("needed_kb", needed), ("limit_kb", limit)]),
+            Self::TcmBytes { needed, size } => values(&[("needed_bytes", needed), ("tcm_bytes", size)]),
+            Self::OperatorArch { target, needed } => values(&[("chip_arch", target), ("needed_arch", needed)]),
+            Self::XnnpackNodes { taken, all } => values(&[("xnnpack_nodes", taken), ("nodes", all)]),
+            Self::WillNotLoad(obstacle) => obstacle.numbers(),
+            Self::SymbolicAxis { axis, .. } => vec![("axis", *axis as f64)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Those of the figures that are numbers.
+fn values(figures: &[(&'static str, &Figure)]) -> Vec<(&'static str, f64)> {
+    figures.iter().filter_map(|(name, figure)| Some((*name, figure.value()? as f64))).collect()
+}
+
+impl Figure {
+    fn value(&self) -> Option<u64> {
+        match self.0.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            None => self.0.parse().ok(),
+        }
+    }
+}
+
+impl std::fmt::Display for Figure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
     }
 }

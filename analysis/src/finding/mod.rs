@@ -6,6 +6,7 @@
 pub mod accuracy;
 pub mod audit;
 pub mod bench;
+pub mod failure;
 mod fix;
 pub mod loading;
 pub mod log;

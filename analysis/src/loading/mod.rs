@@ -1,8 +1,11 @@
 //! Whether a model, or a folder about to ship, will load.
 
 mod memory;
-pub mod shipment;
-pub mod will_load;
+mod shipment;
+mod verdict;
+mod will_load;
 
 pub use memory::Memory;
-pub use will_load::{Reason, Verdict, will_load};
+pub use shipment::{Assessment, assess};
+pub use verdict::Verdict;
+pub use will_load::{Target, is_fp16_spec, vtcm_excess, will_load};

@@ -1,129 +1,192 @@
 //! A folder that is about to ship: its models against the libraries and HTP configs beside them.
+//!
+//! A finding's file is given by its path from the folder.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use foldhash::HashSet;
 use qnnscope_core::model::{Soc, Version};
 
-use super::will_load::chosen;
-use super::{Memory, Reason, Verdict, will_load};
-use crate::log::Cause;
+use super::memory::Memory;
+use super::verdict::Verdict;
+use super::will_load::{Target, will_load};
+use crate::finding::failure::Cause;
+use crate::finding::loading::{self, Obstacle};
+use crate::finding::{Evidence, Finding, Place};
 use crate::model::Model;
-use crate::model::shipment::{Folder, Library, NOT_BESIDE, Part};
-use crate::text::listed;
+use crate::model::htp_config::{DeviceBlock, HtpConfig};
+use crate::model::shipment::{Broken, Folder, Library, Part};
+
+/// Of the models' graphs, a warning about a config keeps this many names: enough to show how they are spelt.
+const GRAPHS_NAMED: usize = 3;
 
 pub struct Assessment {
     pub verdict: Verdict,
-    /// The version that the binaries were held to.
-    pub runtime: Option<Version>,
+    /// What the binaries were held to. Unless a runtime was given, it is that of the folder's backend.
+    pub target: Target,
     /// Mistakes that stop nothing from loading.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Finding>,
     pub memory: Memory,
 }
 
-pub fn assess(folder: &Folder, soc: Option<&Soc>, runtime: Option<Version>) -> Assessment {
-    let backend = folder.libraries.iter().find(|library| library.part == Part::Backend);
-    let runtime = runtime.or_else(|| Version::parse(backend?.build.as_ref()?));
+pub fn assess(folder: &Folder, given: Target) -> Assessment {
+    let backend = folder.library(Part::Backend);
+    let target = given.or(Target { soc: None, runtime: backend.and_then(version_of) });
     let mut verdict = Verdict::default();
-    for (path, error) in &folder.broken {
-        let cause = match Part::of(path) {
-            Some(_) => Cause::LibLoad,
-            None if error.message.ends_with(NOT_BESIDE) => Cause::SideFileMissing,
-            None => Cause::NotAContextBinary,
-        };
-        verdict.fail(cause, error.message.replacen(&*path.to_string_lossy(), &folder.name_of(path), 1) + ".");
+    for broken in &folder.broken {
+        verdict.fail_in(folder.relative(&broken.path), unreadable(folder, broken));
     }
     for model in &folder.models {
-        let of_model = will_load(model, soc, runtime);
-        let placed = |reason: Reason| Reason {
-            message: format!("{}: {}", folder.name_of(&model.path), reason.message),
-            ..reason
-        };
-        verdict.reasons.extend(of_model.reasons.into_iter().map(placed));
-        verdict.unknowns.extend(of_model.unknowns.into_iter().map(placed));
+        check_model(model, folder.relative(&model.path), target, &mut verdict);
     }
     if folder.libraries.is_empty() {
-        verdict.doubt(Cause::BackendMissing, "The folder has no QNN library, so the app must bring its own.".into());
+        verdict.doubt(Obstacle::NoLibraries);
     } else {
-        check_presence(folder, soc, &mut verdict);
+        check_presence(folder, target.soc, &mut verdict);
         check_builds(folder, &mut verdict);
     }
-    if let Some(backend) = backend.filter(|_| runtime.is_none()) {
-        verdict.doubt(
-            Cause::BinaryTooNew,
-            format!("{} states no version; give --runtime.", folder.name_of(&backend.path)),
-        );
+    if let Some(backend) = backend
+        && target.runtime.is_none()
+    {
+        verdict.doubt_in(folder.relative(&backend.path), Obstacle::UnstatedRuntime);
     }
-    Assessment { verdict, runtime, warnings: config_warnings(folder), memory: memory(&folder.models) }
+    Assessment { verdict, target, warnings: config_warnings(folder), memory: memory(&folder.models) }
+}
+
+fn version_of(library: &Library) -> Option<Version> {
+    Version::parse(library.build.as_ref()?)
+}
+
+fn unreadable(folder: &Folder, Broken { path, error }: &Broken) -> Obstacle {
+    let cause = if Part::of(path).is_some() {
+        Cause::LibLoad
+    } else if error.is_missing_side_file() {
+        Cause::SideFileMissing
+    } else {
+        Cause::NotAContextBinary
+    };
+    let message = error.message.replacen(&*path.to_string_lossy(), &folder.name_of(path), 1);
+    Obstacle::Unreadable { cause, message }
+}
+
+fn check_model(model: &Model, file: &Path, target: Target, verdict: &mut Verdict) {
+    let of_model = will_load(model, target);
+    for obstacle in of_model.certain_obstacles() {
+        verdict.fail_in(file, obstacle.clone());
+    }
+    for obstacle in of_model.possible_obstacles() {
+        verdict.doubt_in(file, obstacle.clone());
+    }
 }
 
 fn check_presence(folder: &Folder, soc: Option<&Soc>, verdict: &mut Verdict) {
-    let lacks = |part| !folder.libraries.iter().any(|library| library.part == part);
-    if lacks(Part::Backend) {
-        verdict.fail(Cause::BackendMissing, format!("The backend, {}, is missing.", Part::Backend));
-    }
     // The stub and the skel follow the chip. Without one named, each binary's own target stands in.
-    let contexts = folder
-        .models
-        .iter()
-        .flat_map(Model::alternatives)
-        .flat_map(|all| if soc.is_some() { std::slice::from_ref(chosen(all, soc)) } else { all });
-    let archs: BTreeSet<u32> =
-        soc.map_or_else(|| contexts.filter_map(|context| context.htp_arch).collect(), |soc| [soc.arch].into());
+    let archs = match soc {
+        Some(soc) => BTreeSet::from([soc.arch]),
+        None => compiled_archs(folder),
+    };
+    let mut needed = vec![Part::Backend];
     for arch in archs {
-        for (part, cause) in [(Part::Skel(arch), Cause::SkelOpen), (Part::Stub(arch), Cause::LibLoad)] {
-            if lacks(part) {
-                verdict.fail(cause, format!("{part} is missing, which v{arch} needs."));
-            }
+        needed.extend([Part::Skel(arch), Part::Stub(arch)]);
+    }
+    for part in needed {
+        if folder.library(part).is_none() {
+            verdict.fail(Obstacle::MissingLibrary(part));
         }
     }
-    if lacks(Part::System) && !folder.models.is_empty() {
-        verdict.doubt(Cause::LibLoad, format!("{} is missing, with which most apps read their models.", Part::System));
+
+    if !folder.models.is_empty() && folder.library(Part::System).is_none() {
+        verdict.doubt(Obstacle::MissingLibrary(Part::System));
     }
-    if lacks(Part::Prepare) && folder.models.iter().any(|model| model.dlcs().next().is_some()) {
-        verdict.doubt(Cause::LibLoad, format!("{} is missing, with which a device compiles a DLC.", Part::Prepare));
+    let has_dlc = folder.models.iter().any(|model| model.dlcs().next().is_some());
+    if has_dlc && folder.library(Part::Prepare).is_none() {
+        verdict.doubt(Obstacle::MissingLibrary(Part::Prepare));
     }
 }
 
+fn compiled_archs(folder: &Folder) -> BTreeSet<u32> {
+    let contexts = folder.models.iter().flat_map(|model| &model.contexts);
+    contexts.filter_map(|context| context.htp_arch).collect()
+}
+
+/// Each library that states its build is held to the backend's, or failing that to the first one's.
 fn check_builds(folder: &Folder, verdict: &mut Verdict) {
-    let stated = || folder.libraries.iter().filter_map(|library| Some((library, library.build.as_ref()?)));
-    let Some((first, expected)) = stated().min_by_key(|(library, _)| library.part != Part::Backend) else { return };
-    let name = |library: &Library| folder.name_of(&library.path);
-    for (library, build) in stated().filter(|(_, build)| *build != expected) {
-        verdict.fail(
-            Cause::LibMismatch,
-            format!("{} is from SDK {build}, and {} from {expected}.", name(library), name(first)),
-        );
+    let builds: Vec<(&Library, &String)> =
+        folder.libraries.iter().filter_map(|library| Some((library, library.build.as_ref()?))).collect();
+    let backend = builds.iter().find(|(library, _)| library.part == Part::Backend);
+    let Some(&(standard, expected)) = backend.or(builds.first()) else { return };
+    for (library, build) in builds {
+        if build != expected {
+            let obstacle = Obstacle::MixedBuilds {
+                build: build.clone(),
+                other_file: folder.name_of(&standard.path),
+                other_build: expected.clone(),
+            };
+            verdict.fail_in(folder.relative(&library.path), obstacle);
+        }
     }
 }
 
-fn config_warnings(folder: &Folder) -> Vec<String> {
-    let contexts = || folder.models.iter().flat_map(|model| &model.contexts);
-    let compiled = contexts().flat_map(|context| context.graphs.iter().map(|graph| &graph.name));
-    let names: BTreeSet<&String> =
-        compiled.chain(folder.models.iter().flat_map(|model| model.graphs.iter().map(|graph| &graph.name))).collect();
-    let archs: BTreeSet<u32> = contexts().filter_map(|context| context.htp_arch).collect();
+fn config_warnings(folder: &Folder) -> Vec<Finding> {
+    let graphs = graph_names(folder);
+    if graphs.is_empty() {
+        return Vec::new();
+    }
+    let archs = compiled_archs(folder);
     let mut warnings = Vec::new();
-    for config in folder.configs.iter().filter(|_| !names.is_empty()) {
-        let file = folder.name_of(&config.path);
-        for stranger in config.graphs.iter().flat_map(|block| &block.graph_names).filter(|name| !names.contains(name)) {
-            warnings.push(format!("{file} names the graph {stranger}, which no model has, so QNN drops those settings without a word. The models have {}.", listed(&names, 3)));
-        }
-        let wanted = config
-            .devices
-            .iter()
-            .filter_map(|device| device.dsp_arch.as_ref()?.trim_start_matches(['v', 'V']).parse().ok());
-        for arch in wanted.filter(|arch| !archs.is_empty() && !archs.contains(arch)) {
-            warnings.push(format!("{file} is for v{arch}, and no binary is."));
+    for config in &folder.configs {
+        let place = Place { file: Some(folder.relative(&config.path).to_owned()), ..Place::default() };
+        for mistake in config_mistakes(config, &graphs, &archs) {
+            warnings.push(Finding::new(Evidence::Loading(mistake), place.clone()));
         }
     }
     warnings
 }
 
-/// A binary counts once, though it may be a file of its own and several wrappers may name it.
+fn graph_names(folder: &Folder) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for model in &folder.models {
+        names.extend(model.graphs.iter().map(|graph| graph.name.as_str()));
+        for context in &model.contexts {
+            names.extend(context.graphs.iter().map(|graph| graph.name.as_str()));
+        }
+    }
+    names
+}
+
+fn config_mistakes(config: &HtpConfig, graphs: &BTreeSet<&str>, archs: &BTreeSet<u32>) -> Vec<loading::Evidence> {
+    let mut mistakes = Vec::new();
+    for name in config.graphs.iter().flat_map(|block| &block.graph_names) {
+        if !graphs.contains(name.as_str()) {
+            mistakes.push(loading::Evidence::ConfigForOtherGraph {
+                name: name.clone(),
+                first_graphs: graphs.iter().take(GRAPHS_NAMED).map(|&graph| graph.to_owned()).collect(),
+                graphs: graphs.len(),
+            });
+        }
+    }
+    for arch in config.devices.iter().filter_map(configured_arch) {
+        if !archs.is_empty() && !archs.contains(&arch) {
+            mistakes.push(loading::Evidence::ConfigForOtherArch { arch });
+        }
+    }
+    mistakes
+}
+
+fn configured_arch(device: &DeviceBlock) -> Option<u32> {
+    device.dsp_arch.as_ref()?.trim_start_matches(['v', 'V']).parse().ok()
+}
+
+/// A binary counts once, though it is a file of its own and several wrappers may name it.
 fn memory(models: &[Model]) -> Memory {
-    let in_files: HashSet<&Path> = models.iter().map(|model| &*model.path).collect();
-    let is_named = |path: &PathBuf| in_files.contains(&**path);
-    models.iter().filter(|model| !model.side_files.iter().any(is_named)).map(Memory::of_model).sum()
+    let files: HashSet<&Path> = models.iter().map(|model| model.path.as_path()).collect();
+    let mut memory = Memory::default();
+    for model in models {
+        let is_only_a_wrapper = model.side_files.iter().any(|binary| files.contains(binary.as_path()));
+        if !is_only_a_wrapper {
+            memory += Memory::of_model(model);
+        }
+    }
+    memory
 }

@@ -2,15 +2,15 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
-use super::Cause::{self, *};
 use super::messages::pattern;
-use super::signs::Rank;
+use super::sign::Rank;
+use crate::finding::failure::Cause::{self, *};
 
 pub(super) struct Code {
     pub(super) number: u16,
-    /// Without `QNN_`.
+    /// Without `QNN_`. It is empty where the headers have none.
     pub(super) name: &'static str,
     /// A word that the message must have, where the causes depend on the step that failed.
     step: &'static str,
@@ -57,18 +57,33 @@ impl Code {
     /// The first known code in a message that reports a failure, and where it stands.
     pub(super) fn find(message: &str) -> Option<(usize, &'static Self)> {
         let lowercase = message.to_ascii_lowercase();
-        MENTION.captures_iter(message.as_bytes()).find_map(|mention| {
-            let part = |name| str::from_utf8(mention.name(name)?.as_bytes()).ok();
-            let hex = part("hex").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-            // The API's code is the low 16 bits of a status.
-            let number = hex.or_else(|| part("decimal")?.parse().ok()).map(|status| status as u16);
-            let is_meant = |code: &&Self| number == Some(code.number) || part("name") == Some(code.name);
-            let code = CODES.iter().filter(is_meant).find(|code| lowercase.contains(code.step))?;
-            Some((mention.get_match().start(), code))
-        })
+        for mention in MENTION.captures_iter(message.as_bytes()) {
+            let number = number_in(&mention);
+            let name = group(&mention, "name");
+            for code in CODES {
+                let is_meant = number == Some(code.number) || name == Some(code.name);
+                if is_meant && lowercase.contains(code.step) {
+                    return Some((mention.get_match().start(), code));
+                }
+            }
+        }
+        None
     }
 
     pub(super) fn rank(&self) -> Rank {
         if self.number == VALIDATION_FAILURE { Rank::Refusal } else { Rank::Code }
     }
+}
+
+fn number_in(mention: &Captures<'_>) -> Option<u16> {
+    let status: u64 = match group(mention, "hex") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok()?,
+        None => group(mention, "decimal")?.parse().ok()?,
+    };
+    // The API's code is the low 16 bits of a status.
+    Some(status as u16)
+}
+
+fn group<'a>(mention: &Captures<'a>, name: &str) -> Option<&'a str> {
+    str::from_utf8(mention.name(name)?.as_bytes()).ok()
 }

@@ -1,9 +1,11 @@
 //! A log's lines as the messages that were printed: without colours, and whole again where a
 //! console wrapped them.
 
+use std::iter::Peekable;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 /// No console wraps a line before this many bytes.
 const NARROWEST_CONSOLE: usize = 40;
@@ -27,7 +29,7 @@ pub(super) fn spelt(pattern: &str) -> String {
 }
 
 pub(super) fn pattern(pattern: &str) -> Regex {
-    RegexBuilder::new(&spelt(pattern)).build().expect("a valid pattern")
+    Regex::new(&spelt(pattern)).expect("a valid pattern")
 }
 
 pub(super) struct Message {
@@ -39,36 +41,59 @@ pub(super) struct Message {
 }
 
 impl Message {
+    /// The line that this byte of the text was on.
     pub(super) fn line_at(&self, offset: usize) -> usize {
         self.first_line + self.breaks.partition_point(|&start| start <= offset)
     }
 
     /// The whole lines that `part` touches.
-    pub(super) fn lines_around(&self, part: std::ops::Range<usize>) -> &str {
-        let start = self.breaks.iter().rfind(|&&start| start <= part.start).map_or(0, |&start| start);
-        let end = self.breaks.iter().find(|&&end| end >= part.end).map_or(self.text.len(), |&end| end);
+    pub(super) fn lines_around(&self, part: Range<usize>) -> &str {
+        let start = self.breaks.iter().rfind(|&&start| start <= part.start).copied().unwrap_or(0);
+        let end = self.breaks.iter().find(|&&end| end >= part.end).copied().unwrap_or(self.text.len());
         &self.text[start..end]
+    }
+}
+
+struct Line {
+    /// Counted from 1.
+    number: usize,
+    text: String,
+}
+
+impl Line {
+    /// Without colours, and with plain spaces for those that a web page put in.
+    fn new(number: usize, raw: &str) -> Self {
+        Self { number, text: anstream::adapter::strip_str(raw).to_string().replace('\u{a0}', " ") }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
+    fn may_be_wrapped(&self) -> bool {
+        self.text.len() >= NARROWEST_CONSOLE
+    }
+
+    fn continues_a_message(&self) -> bool {
+        !self.is_blank() && !OPENING.is_match(self.text.trim().as_bytes())
     }
 }
 
 pub(super) fn messages(log: &str) -> impl Iterator<Item = Message> {
     // Among line feeds, a carriage return is a progress bar's and starts no line.
-    let lines = log.split(if log.contains('\n') { '\n' } else { '\r' });
-    let plain = |line| anstream::adapter::strip_str(line).to_string().replace('\u{a0}', " ");
-    let mut lines = lines.map(plain).zip(1..).peekable();
-    std::iter::from_fn(move || {
-        let (line, first_line) = lines.find(|(line, _)| !line.trim().is_empty())?;
-        let mut message = Message { text: line.trim().to_owned(), first_line, breaks: Vec::new() };
-        let mut last_length = line.len();
-        let continues = |line: &str| !line.is_empty() && !OPENING.is_match(line.as_bytes());
-        while last_length >= NARROWEST_CONSOLE
-            && message.text.len() < LONGEST_JOINED
-            && let Some((line, _)) = lines.next_if(|(line, _)| continues(line.trim()))
-        {
-            message.breaks.push(message.text.len());
-            message.text += line.trim();
-            last_length = line.len();
-        }
-        Some(message)
-    })
+    let line_end = if log.contains('\n') { '\n' } else { '\r' };
+    let mut lines = log.split(line_end).enumerate().map(|(index, raw)| Line::new(index + 1, raw)).peekable();
+    std::iter::from_fn(move || next_message(&mut lines))
+}
+
+fn next_message(lines: &mut Peekable<impl Iterator<Item = Line>>) -> Option<Message> {
+    let mut last = lines.find(|line| !line.is_blank())?;
+    let mut message = Message { text: last.text.trim().to_owned(), first_line: last.number, breaks: Vec::new() };
+    while last.may_be_wrapped() && message.text.len() < LONGEST_JOINED {
+        let Some(line) = lines.next_if(Line::continues_a_message) else { break };
+        message.breaks.push(message.text.len());
+        message.text += line.text.trim();
+        last = line;
+    }
+    Some(message)
 }

@@ -1,13 +1,16 @@
 //! Finds every message of a log that says something about a failure.
 
+use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Regex, RegexSet};
 
-use super::Cause;
 use super::codes::Code;
 use super::messages::{Message, messages, pattern, spelt};
-use super::signs::{HARMLESS, Rank, SIGNS, Sign};
+use super::sign::{Condition, Groups, Rank};
+use super::signs::{HARMLESS, SIGNS};
+use crate::finding::failure::Cause;
+use crate::finding::log::{Fact, Quote, SpecialFix};
 
 /// The error level of QNN's tools and of the frameworks, and the ways that a process dies. Logcat's
 /// `E` is not enough: every app on a phone prints some.
@@ -20,20 +23,21 @@ const FAILURE: &str =
     r"(?:qnn|context|graph).*(?:fail|execute error|can.?t create)|(?:fail|can.?t).*(?:qnn|context|graph)";
 const QNN: &str = "qnn|htp|onnxruntime|executorch|tflite|litert|genie";
 
-#[derive(Debug, Clone)]
+/// What one message says about a failure.
 pub(super) struct Clue {
     pub(super) rank: Rank,
-    pub(super) line: usize,
-    pub(super) quote: String,
+    pub(super) quote: Quote,
     /// `None` where the message does not favour one of `also`.
     pub(super) cause: Option<Cause>,
     pub(super) also: &'static [Cause],
-    pub(super) op: Option<String>,
-    pub(super) detail: String,
-    pub(super) fix: Option<&'static str>,
-    condition: Option<(&'static str, bool)>,
+    pub(super) operator: Option<String>,
+    /// Boxed, as a log may have millions of errors that state nothing.
+    pub(super) fact: Option<Box<Fact>>,
+    pub(super) special_fix: Option<&'static SpecialFix>,
+    condition: Option<Condition>,
 }
 
+#[derive(Default)]
 pub(super) struct Scan {
     /// In the log's order.
     pub(super) clues: Vec<Clue>,
@@ -50,71 +54,75 @@ struct Patterns {
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let conditions = SIGNS.iter().filter_map(|sign| Some(sign.condition?.0));
-    let others = conditions.chain(HARMLESS.iter().copied()).chain([ERROR, FAILURE, QNN]);
-    let sources: Vec<&str> = SIGNS.iter().map(|sign| sign.pattern).chain(others).collect();
+    let mut sources: Vec<&str> = SIGNS.iter().map(|sign| sign.pattern).collect();
+    sources.extend(SIGNS.iter().filter_map(|sign| Some(sign.condition?.pattern)));
+    sources.extend(HARMLESS);
+    sources.extend([ERROR, FAILURE, QNN]);
     let set = RegexSet::new(sources.iter().map(|source| spelt(source))).expect("valid patterns");
     Patterns { sources, set, signs: SIGNS.iter().map(|_| OnceLock::new()).collect() }
 });
 
 pub(super) fn scan(log: &str) -> Scan {
-    let (mut clues, mut harmless_errors) = (Vec::new(), 0);
-    let mut seen = foldhash::HashSet::default();
+    let mut scan = Scan::default();
+    let mut in_log = foldhash::HashSet::default();
     for message in messages(log) {
         let matches = PATTERNS.set.matches(message.text.as_bytes());
-        let found: Vec<&str> = matches.iter().map(|index| PATTERNS.sources[index]).collect();
-        let before = clues.len();
-        clues.extend(matches.iter().filter_map(|index| from_sign(index, &message)));
-        let is_error = found.contains(&ERROR);
-        if is_error && found.iter().any(|source| HARMLESS.contains(source)) {
-            harmless_errors += 1;
-        } else if is_error || found.contains(&FAILURE) {
-            clues.extend(from_code(&message));
-            clues.extend((is_error && clues.len() == before).then(|| clue(Rank::Unexplained, &message, 0)));
+        let in_message: Vec<&str> = matches.iter().map(|index| PATTERNS.sources[index]).collect();
+        let earlier_clues = scan.clues.len();
+        scan.clues.extend(matches.iter().filter_map(|index| Clue::from_sign(index, &message)));
+
+        let is_error = in_message.contains(&ERROR);
+        if is_error && in_message.iter().any(|source| HARMLESS.contains(source)) {
+            scan.harmless_errors += 1;
+        } else if is_error || in_message.contains(&FAILURE) {
+            scan.clues.extend(Clue::from_code(&message));
+            if is_error && scan.clues.len() == earlier_clues {
+                scan.clues.push(Clue::new(Rank::Unexplained, &message, 0..1));
+            }
         }
-        seen.extend(found);
+        in_log.extend(in_message);
     }
-    clues.retain(|clue| clue.condition.is_none_or(|(pattern, wanted)| seen.contains(pattern) == wanted));
-    Scan { clues, harmless_errors, mentions_qnn: seen.contains(QNN) }
+    let is_met = |condition: Condition| in_log.contains(condition.pattern) == condition.must_occur;
+    scan.clues.retain(|clue| clue.condition.is_none_or(is_met));
+    scan.mentions_qnn = in_log.contains(QNN);
+    scan
 }
 
-fn clue(rank: Rank, message: &Message, at: usize) -> Clue {
-    Clue {
-        rank,
-        line: message.line_at(at),
-        quote: message.lines_around(at..at + 1).to_owned(),
-        cause: None,
-        also: &[],
-        op: None,
-        detail: String::new(),
-        fix: None,
-        condition: None,
+impl Clue {
+    /// It quotes the lines that `part` of the message touches.
+    fn new(rank: Rank, message: &Message, part: Range<usize>) -> Self {
+        let quote = Quote { line: message.line_at(part.start), text: message.lines_around(part).to_owned() };
+        Self { rank, quote, cause: None, also: &[], operator: None, fact: None, special_fix: None, condition: None }
     }
-}
 
-fn from_sign(index: usize, message: &Message) -> Option<Clue> {
-    let &Sign { rank, pattern: source, cause, also, detail, fix, condition } = SIGNS.get(index)?;
-    let groups = PATTERNS.signs[index].get_or_init(|| pattern(source)).captures(message.text.as_bytes())?;
-    let mut filled = Vec::new();
-    groups.expand(detail.as_bytes(), &mut filled);
-    Some(Clue {
-        quote: message.lines_around(groups.get_match().range()).to_owned(),
-        cause,
-        also,
-        op: groups.name("op").map(|op| String::from_utf8_lossy(op.as_bytes()).into_owned()),
-        detail: String::from_utf8_lossy(&filled).into_owned(),
-        fix,
-        condition,
-        ..clue(rank, message, groups.get_match().start())
-    })
-}
+    /// `None` where the pattern at `index` is not a sign's.
+    fn from_sign(index: usize, message: &Message) -> Option<Self> {
+        let sign = SIGNS.get(index)?;
+        let regex = PATTERNS.signs[index].get_or_init(|| pattern(sign.pattern));
+        let captures = regex.captures(message.text.as_bytes())?;
+        let part = captures.get_match().range();
+        let groups = Groups(captures);
+        Some(Self {
+            cause: sign.cause,
+            also: sign.also,
+            operator: groups.get("op"),
+            fact: sign.fact.map(|read| Box::new(read(&groups))),
+            special_fix: sign.special_fix,
+            condition: sign.condition,
+            ..Self::new(sign.rank, message, part)
+        })
+    }
 
-fn from_code(message: &Message) -> Option<Clue> {
-    let (at, code) = Code::find(&message.text)?;
-    let (cause, also) = match code.causes {
-        [only] => (Some(*only), [].as_slice()),
-        several => (None, several),
-    };
-    let detail = if code.name.is_empty() { String::new() } else { format!("{} is QNN_{}.", code.number, code.name) };
-    Some(Clue { cause, also, detail, ..clue(code.rank(), message, at) })
+    fn from_code(message: &Message) -> Option<Self> {
+        let (at, code) = Code::find(&message.text)?;
+        let mut clue = Self::new(code.rank(), message, at..at + 1);
+        match code.causes {
+            [only] => clue.cause = Some(*only),
+            several => clue.also = several,
+        }
+        if !code.name.is_empty() {
+            clue.fact = Some(Box::new(Fact::Code { number: code.number, name: code.name }));
+        }
+        Some(clue)
+    }
 }

@@ -1,4 +1,5 @@
-use super::*;
+use super::{Diagnosis, diagnose};
+use crate::finding::failure::Cause;
 
 const PREFIXES: &[&str] = &[
     "     0.0ms [ ERROR ] QnnDsp <E> ",
@@ -55,12 +56,19 @@ fn log(prefix: &str, messages: &[&str]) -> String {
     messages.map(|message| format!("{prefix}{message}\n")).collect()
 }
 
+fn root_line(diagnosis: &Diagnosis) -> Option<usize> {
+    diagnosis.finding()?.place.line
+}
+
 #[test]
 fn each_cause_is_found_behind_each_prefix() {
     for (prefix, (cause, op, messages)) in PREFIXES.iter().flat_map(|p| FAILURES.iter().map(move |f| (p, f))) {
         let found = diagnose(&log(prefix, messages));
-        let line = found.root.as_ref().map(|root| root.line);
-        assert_eq!((found.id(), found.op.as_deref(), line), (*cause, *op, Some(2)), "{prefix}{messages:?}");
+        assert_eq!(
+            (found.id(), found.operator.as_deref(), root_line(&found)),
+            (*cause, *op, Some(2)),
+            "{prefix}{messages:?}"
+        );
     }
 }
 
@@ -72,7 +80,7 @@ fn a_console_may_wrap_a_line_anywhere() {
             let pieces = log.lines().flat_map(|line| line.as_bytes().chunks(width));
             let wrapped: String = pieces.map(|piece| format!("{}\r\n", String::from_utf8_lossy(piece))).collect();
             let found = diagnose(&wrapped);
-            assert_eq!((found.id(), found.op.as_deref()), (*cause, *op), "{wrapped}");
+            assert_eq!((found.id(), found.operator.as_deref()), (*cause, *op), "{wrapped}");
         }
     }
 }
@@ -82,7 +90,7 @@ fn a_log_may_come_from_a_web_page_or_end_its_lines_otherwise() {
     let log = log(PREFIXES[0], &["Using newer context binary on old SDK"]);
     for saved in [log.replace(' ', "\u{a0}"), log.replace('\n', "\r"), log.replace('\n', "\r\r\n")] {
         let found = diagnose(&saved);
-        assert_eq!((found.id(), found.root.map(|root| root.line)), ("binary-too-new", Some(2)), "{saved:?}");
+        assert_eq!((found.id(), root_line(&found)), ("binary-too-new", Some(2)), "{saved:?}");
     }
 }
 
@@ -106,29 +114,37 @@ fn numbers_and_other_apps_are_never_blamed() {
 fn a_shared_code_lists_the_causes_of_its_step() {
     let finalize = diagnose("[ ERROR ] Failed to finalize graph (id: 1) with err 1002");
     assert_eq!(finalize.id(), "unknown");
-    assert_eq!(finalize.also_possible, [Cause::OpCreate, Cause::TcmTooSmall, Cause::GraphTooLarge]);
-    assert_eq!(diagnose("E app: Graph Finalize failure").also_possible, finalize.also_possible);
+    assert_eq!(finalize.also_possible(), [Cause::OpCreate, Cause::TcmTooSmall, Cause::GraphTooLarge]);
+    assert_eq!(diagnose("E app: Graph Finalize failure").also_possible(), finalize.also_possible());
     let load = diagnose("[ ERROR ] Failed to create context from binary with err 0x3ea");
-    assert_eq!(load.also_possible, [Cause::PdMemory, Cause::WeightsMap]);
+    assert_eq!(load.also_possible(), [Cause::PdMemory, Cause::WeightsMap]);
 }
 
 #[test]
 fn a_refusal_that_the_run_survived_is_not_the_root() {
     let found = diagnose(&log(PREFIXES[0], &["Failed to validate op a with error 0xc26", "SSR Detected"]));
-    assert_eq!((found.id(), found.op, found.refused_ops), ("dsp-crash", None, vec!["a".to_owned()]));
+    assert_eq!((found.id(), found.operator, found.refused_operators), ("dsp-crash", None, vec!["a".to_owned()]));
 }
 
 #[test]
 fn a_refused_session_is_not_put_down_to_the_path() {
     let found = diagnose(&log(PREFIXES[2], &["apps_dev_init failed for domain 3", "qnn_open failed, 0x80000416"]));
     assert_eq!(found.id(), "skel-open");
-    assert!(!found.fix().unwrap().contains("ADSP_LIBRARY_PATH"));
+    assert!(!found.finding().unwrap().advice().contains("ADSP_LIBRARY_PATH"));
 }
 
 #[test]
 fn an_error_without_a_row_is_unknown() {
     for prefix in PREFIXES {
         let found = diagnose(&log(prefix, &["Something new went wrong"]));
-        assert_eq!((found.id(), found.root.map(|root| root.line)), ("unknown", Some(2)), "{prefix}");
+        assert_eq!((found.id(), root_line(&found)), ("unknown", Some(2)), "{prefix}");
     }
+}
+
+#[test]
+fn a_finding_has_the_figures_of_its_message_in_either_base() {
+    let message = "q::Conv requires 0x900000 bytes of TCM, which is greater than the TCM size of 4194304";
+    let finding = diagnose(&log(PREFIXES[0], &[message])).finding().unwrap();
+    assert_eq!(finding.cause(), "tcm-too-small");
+    assert_eq!(finding.numbers(), [("needed_bytes", 9.0 * 1024.0 * 1024.0), ("tcm_bytes", 4.0 * 1024.0 * 1024.0)]);
 }

@@ -2,122 +2,151 @@
 
 use qnnscope_core::model::{Soc, Version};
 
+use super::diagnosis::Diagnosis;
 use super::messages::pattern;
-use super::{Cause, Diagnosis};
 use crate::error::{Error, Result};
-use crate::loading::will_load;
+use crate::finding::failure::Cause;
+use crate::finding::loading::Obstacle;
+use crate::finding::log::{Container, Evidence, Fact, SpecialFix};
+use crate::loading::{Target, Verdict, will_load};
 use crate::model::{Dim, Kind, Model, PayloadKind};
-use crate::text::listed;
 
-/// Where the model was to run.
-#[derive(Debug, Clone, Copy)]
-pub struct Target {
-    pub soc: Option<&'static Soc>,
-    pub runtime: Option<Version>,
+/// A chip that refuses this share of a float model's operators has no fp16. Fewer are the operators' own fault.
+const NO_FP16_REFUSED_SHARE: f64 = 0.5;
+
+/// The chip and the runtime, as far as the log names them.
+pub fn stated_target(log: &str) -> Target {
+    let soc = first_group(r"unsupported on soc (\w+)", log);
+    // The backend's own version counts before that of the tool that loads it.
+    let runtime =
+        first_group(r"backend build version: (v[\d.]+)", log).or_else(|| first_group(r"build version: (v[\d.]+)", log));
+    Target { soc: soc.and_then(Soc::find), runtime: runtime.and_then(Version::parse) }
 }
 
-impl Target {
-    /// Fills in what the log states.
-    pub fn or_stated_in(self, log: &str) -> Self {
-        let stated = |source| {
-            let groups = pattern(source).captures(log.as_bytes())?;
-            str::from_utf8(groups.get(1)?.as_bytes()).ok()
-        };
-        // The backend's own version counts before that of the tool that loads it.
-        let version = || stated(r"backend build version: (v[\d.]+)").or_else(|| stated(r"build version: (v[\d.]+)"));
-        Self {
-            soc: self.soc.or_else(|| Soc::find(stated(r"unsupported on soc (\w+)")?)),
-            runtime: self.runtime.or_else(|| Version::parse(version()?)),
-        }
-    }
+fn first_group<'a>(source: &str, log: &'a str) -> Option<&'a str> {
+    let groups = pattern(source).captures(log.as_bytes())?;
+    str::from_utf8(groups.get(1)?.as_bytes()).ok()
+}
+
+/// A fault of the model, and the failure that it would lead to.
+struct Fault {
+    cause: Cause,
+    fact: Fact,
 }
 
 impl Diagnosis {
     /// The file is blamed only for a cause that the log allows: a model may have faults that this
     /// run never came to.
     pub fn consult(&mut self, model: &Model, target: Target) {
-        let verdict = will_load(model, target.soc, target.runtime);
-        let reasons =
-            verdict.reasons.iter().filter_map(|reason| Some((Cause::from_id(reason.cause)?, reason.message.clone())));
-        let signs = [
-            symbolic_input(model),
-            refused_as_float(model, target, self.refused_ops.len()),
-            misplaced_container(model),
-        ];
-        let faults: Vec<(Cause, String)> = reasons.chain(signs.into_iter().flatten()).collect();
-        if let Some((cause, evidence)) = faults.into_iter().find(|(cause, _)| self.allows(*cause)) {
-            return self.settle(cause, evidence);
+        let Some(failure) = &mut self.failure else { return };
+        let verdict = will_load(model, target);
+        let mut faults: Vec<Fault> = verdict.certain_obstacles().cloned().map(Fault::from).collect();
+        faults.extend(symbolic_input(model));
+        faults.extend(refused_as_float(model, target, self.refused_operators.len()));
+        faults.extend(misplaced_container(model));
+        if let Some(fault) = faults.into_iter().find(|fault| allows(failure, fault.cause)) {
+            settle(failure, fault);
+            return;
         }
-        let is_checked = |cause| match cause {
-            Cause::BinaryTooNew => target.runtime.is_some() && !model.contexts.is_empty(),
-            Cause::ArchMismatch | Cause::VtcmMismatch => target.soc.is_some() && !model.contexts.is_empty(),
-            Cause::NoMatchingSoc => !model.payloads.iter().any(|payload| payload.kind == PayloadKind::Bundle),
-            Cause::DynamicShape => !model.methods.is_empty(),
-            _ => false,
-        };
-        self.rule_out(|cause: Cause| {
-            is_checked(cause) && !verdict.unknowns.iter().any(|doubt| doubt.cause == cause.id())
-        });
-        if let Some(context) = model.contexts.first().filter(|_| self.cause.is_none() && self.root.is_some()) {
-            self.details.push(format!("The model was built by {} for {}.", context.build_id, context.target()));
+
+        rule_out(failure, model, target, &verdict);
+        if failure.cause.is_none()
+            && let Some(context) = model.contexts.first()
+        {
+            failure.facts.push(Fact::BuiltFor { build_id: context.build_id.clone(), target: context.target() });
             if target.soc.is_none() || target.runtime.is_none() {
-                self.details.push("Add --for SOC and --runtime VERSION to check that against the device.".into());
+                failure.facts.push(Fact::TargetNotGiven);
             }
         }
     }
 
     /// A file that cannot be read is the answer if the log allows for that, and otherwise an error.
     pub fn consult_unreadable(&mut self, error: Error) -> Result<()> {
-        let fits = [Cause::NotAContextBinary, Cause::SideFileMissing].into_iter().find(|&cause| self.allows(cause));
-        let Some(cause) = fits else { return Err(error) };
-        self.settle(cause, format!("{}.", error.message));
-        self.special_fix = error.next_step;
-        Ok(())
-    }
-
-    fn allows(&self, cause: Cause) -> bool {
-        self.cause == Some(cause) || self.also_possible.contains(&cause)
-    }
-
-    fn settle(&mut self, cause: Cause, evidence: String) {
-        self.cause = Some(cause);
-        self.also_possible.clear();
-        self.details.push(evidence);
-    }
-
-    fn rule_out(&mut self, is_cleared: impl Fn(Cause) -> bool) {
-        let cleared: Vec<Cause> = self.also_possible.extract_if(.., |cause| is_cleared(*cause)).collect();
-        if !cleared.is_empty() {
-            let ids = listed(cleared.iter().map(|cause| cause.id()), usize::MAX);
-            self.details.push(format!("The model rules out {ids}."));
+        let Some(failure) = &mut self.failure else { return Err(error) };
+        for cause in [Cause::NotAContextBinary, Cause::SideFileMissing] {
+            if allows(failure, cause) {
+                settle(failure, Obstacle::Unreadable { cause, message: error.message }.into());
+                failure.special_fix = error.next_step.map(SpecialFix::OfError);
+                return Ok(());
+            }
         }
-        if self.cause.is_none() && self.also_possible.len() == 1 {
-            self.cause = self.also_possible.pop();
-        }
+        Err(error)
     }
 }
 
-fn symbolic_input(model: &Model) -> Option<(Cause, String)> {
-    let mut inputs = model.methods.iter().flat_map(|method| &method.inputs);
-    inputs.find_map(|input| {
-        let axis = input.dims.iter().position(|dim| matches!(dim, Dim::Symbolic(_)))?;
-        Some((Cause::DynamicShape, format!("Axis {axis} of the model's input {} has no fixed size.", input.name)))
-    })
+impl From<Obstacle> for Fault {
+    fn from(obstacle: Obstacle) -> Self {
+        Self { cause: obstacle.cause(), fact: Fact::WillNotLoad(obstacle) }
+    }
 }
 
-/// An unnamed chip is taken to lack fp16 only if it refused most of the model.
-fn refused_as_float(model: &Model, target: Target, refused_ops: usize) -> Option<(Cause, String)> {
-    let ops: usize = model.graphs.iter().map(|graph| graph.ops.len()).sum();
-    (target.soc.is_none() && 2 * refused_ops >= ops && model.is_float_source())
-        .then(|| (Cause::NoFp16, "The model is not quantized, and QNN refused most of it.".into()))
+fn allows(failure: &Evidence, cause: Cause) -> bool {
+    failure.cause == Some(cause) || failure.also_possible.contains(&cause)
 }
 
-fn misplaced_container(model: &Model) -> Option<(Cause, String)> {
-    let what = match model.payloads.first()?.kind {
-        PayloadKind::Bundle => "a ZIP with binaries for several SoCs",
-        PayloadKind::Dlc => "a DLC, which is yet to be compiled",
+fn settle(failure: &mut Evidence, fault: Fault) {
+    failure.cause = Some(fault.cause);
+    failure.also_possible.clear();
+    failure.facts.push(fault.fact);
+}
+
+/// Drops the causes that the model was checked for and does not have. If one is left, it is the cause.
+fn rule_out(failure: &mut Evidence, model: &Model, target: Target, verdict: &Verdict) {
+    let mut cleared = Vec::new();
+    for cause in std::mem::take(&mut failure.also_possible) {
+        let is_in_doubt = verdict.possible_obstacles().any(|obstacle| obstacle.cause() == cause);
+        if would_show(cause, model, target) && !is_in_doubt {
+            cleared.push(cause);
+        } else {
+            failure.also_possible.push(cause);
+        }
+    }
+    if !cleared.is_empty() {
+        failure.facts.push(Fact::RuledOut(cleared));
+    }
+    if failure.cause.is_none() && failure.also_possible.len() == 1 {
+        failure.cause = failure.also_possible.pop();
+    }
+}
+
+/// Whether the file and the target say enough for this cause to have been found.
+fn would_show(cause: Cause, model: &Model, target: Target) -> bool {
+    let is_compiled = !model.contexts.is_empty();
+    match cause {
+        Cause::BinaryTooNew => is_compiled && target.runtime.is_some(),
+        Cause::ArchMismatch | Cause::VtcmMismatch => is_compiled && target.soc.is_some(),
+        Cause::NoMatchingSoc => !model.payloads.iter().any(|payload| payload.kind == PayloadKind::Bundle),
+        Cause::DynamicShape => !model.methods.is_empty(),
+        _ => false,
+    }
+}
+
+fn symbolic_input(model: &Model) -> Option<Fault> {
+    for input in model.methods.iter().flat_map(|method| &method.inputs) {
+        if let Some(axis) = input.dims.iter().position(|dim| matches!(dim, Dim::Symbolic(_))) {
+            let fact = Fact::SymbolicAxis { input: input.name.clone(), axis };
+            return Some(Fault { cause: Cause::DynamicShape, fact });
+        }
+    }
+    None
+}
+
+/// For a chip that is named, the will-it-load rule already knows whether it has fp16.
+fn refused_as_float(model: &Model, target: Target, refused_operators: usize) -> Option<Fault> {
+    let operators: usize = model.graphs.iter().map(|graph| graph.ops.len()).sum();
+    let is_mostly_refused = refused_operators as f64 >= NO_FP16_REFUSED_SHARE * operators as f64;
+    if target.soc.is_some() || !is_mostly_refused || !model.is_float_source() {
+        return None;
+    }
+    Some(Fault { cause: Cause::NoFp16, fact: Fact::FloatModelRefused })
+}
+
+fn misplaced_container(model: &Model) -> Option<Fault> {
+    let container = match model.payloads.first()?.kind {
+        PayloadKind::Bundle => Container::Bundle,
+        PayloadKind::Dlc => Container::Dlc,
         PayloadKind::Context if model.kind == Kind::ContextBinary => return None,
-        PayloadKind::Context => "a whole binary in a wrapper; QNN's own tools need it bare, from `qnnscope extract`",
+        PayloadKind::Context => Container::Wrapper,
     };
-    Some((Cause::NotAContextBinary, format!("The file holds {what}.")))
+    Some(Fault { cause: Cause::NotAContextBinary, fact: Fact::NotBare(container) })
 }

@@ -3,22 +3,24 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Model;
+use super::container::Model;
 use super::htp_config::HtpConfig;
 use crate::error::Error;
-
-/// Ends the message about a side file that is missing.
-pub const NOT_BESIDE: &str = "is not beside it";
 
 #[derive(Default)]
 pub struct Folder {
     pub root: PathBuf,
     /// Those that hold something for QNN.
     pub models: Vec<Model>,
-    /// Models and libraries that cannot be read.
-    pub broken: Vec<(PathBuf, Error)>,
+    pub broken: Vec<Broken>,
     pub libraries: Vec<Library>,
     pub configs: Vec<HtpConfig>,
+}
+
+/// A model or a library that cannot be read.
+pub struct Broken {
+    pub path: PathBuf,
+    pub error: Error,
 }
 
 pub struct Library {
@@ -29,7 +31,7 @@ pub struct Library {
 }
 
 /// A library's part in the runtime. A stub and a skel are for one architecture.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Backend,
     System,
@@ -39,9 +41,23 @@ pub enum Part {
 }
 
 impl Folder {
+    /// Whether it has nothing to judge. A config alone is nothing.
+    pub fn is_empty(&self) -> bool {
+        self.models.is_empty() && self.broken.is_empty() && self.libraries.is_empty()
+    }
+
+    pub fn library(&self, part: Part) -> Option<&Library> {
+        self.libraries.iter().find(|library| library.part == part)
+    }
+
     /// A file's path from the folder.
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    /// The same, as text.
     pub fn name_of(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+        self.relative(path).display().to_string()
     }
 }
 
@@ -49,17 +65,28 @@ impl Part {
     /// By name, which is how the loader finds it.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
-        let stem = name.strip_prefix("lib").and_then(|name| name.strip_suffix(".so")).or(name.strip_suffix(".dll"))?;
-        let arch = |kind| stem.strip_prefix("QnnHtpV")?.strip_suffix(kind)?.parse().ok();
+        let stem = match name.strip_suffix(".dll") {
+            Some(stem) => stem,
+            None => name.strip_prefix("lib")?.strip_suffix(".so")?,
+        };
         match stem {
             "QnnHtp" => Some(Self::Backend),
             "QnnSystem" => Some(Self::System),
             "QnnHtpPrepare" | "HtpPrepare" => Some(Self::Prepare),
-            _ => arch("Stub").map(Self::Stub).or(arch("Skel").map(Self::Skel)),
+            _ => Self::of_architecture(stem.strip_prefix("QnnHtpV")?),
         }
+    }
+
+    /// From the end of a name, such as `75Stub`.
+    fn of_architecture(ending: &str) -> Option<Self> {
+        if let Some(arch) = ending.strip_suffix("Stub") {
+            return arch.parse().ok().map(Self::Stub);
+        }
+        ending.strip_suffix("Skel")?.parse().ok().map(Self::Skel)
     }
 }
 
+/// Its file's name on Android.
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

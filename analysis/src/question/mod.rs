@@ -2,18 +2,26 @@
 //!
 //! Make one with `new`, set the fields that you need, and call `answer`. Each field is a flag of its command.
 
+mod audit;
 mod bench;
 mod compare;
 #[doc(hidden)]
 pub mod conversion;
 mod draw;
+mod explain;
+mod extract;
+mod inspect;
 mod profile;
 mod report;
 mod scoring;
 
+pub use audit::Audit;
 pub use bench::Bench;
 pub use compare::Compare;
 pub use draw::Draw;
+pub use explain::Explain;
+pub use extract::{Extract, Extraction};
+pub use inspect::Inspect;
 pub use profile::Profile;
 pub use report::Report;
 pub use scoring::Scoring;

@@ -2,6 +2,7 @@
 
 pub mod accuracy;
 mod answer;
+pub mod audit;
 pub mod bench;
 mod blocks;
 mod cell;
@@ -10,11 +11,15 @@ pub mod conversion;
 mod csv;
 pub mod draw;
 pub mod drawing;
+pub mod explain;
+pub mod extract;
 mod format;
 mod html;
+pub mod inspect;
 mod json;
 mod markdown;
 mod markup;
+mod origin;
 pub mod page;
 pub mod profile;
 pub mod profile_diff;

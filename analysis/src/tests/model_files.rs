@@ -9,7 +9,7 @@ use crate::changes::diff;
 use crate::error::Result;
 use crate::load::Input;
 use crate::load::model::{graphs, open, read};
-use crate::loading::will_load;
+use crate::loading::{Target, will_load};
 use crate::model::Model;
 use crate::model::graph::{self, Graph, Level};
 
@@ -67,7 +67,7 @@ fn damage_is_an_error_or_a_model_that_every_analysis_takes() {
                 refused += 1;
                 continue;
             };
-            will_load(&model, Soc::find("SM8550"), None);
+            will_load(&model, Target { soc: Soc::find("SM8550"), runtime: None });
             diff(&sound, &model);
             audit(std::slice::from_ref(&model), &graph::merge(vec![model.graphs.clone(), sound.graphs.clone()]));
         }

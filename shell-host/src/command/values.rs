@@ -1,6 +1,6 @@
 //! Values that several commands take on the command line.
 
-use qnnscope_core::model::{DataType, Shape};
+use qnnscope_core::model::{DataType, Shape, Version};
 
 pub(crate) fn parse_data_type(text: &str) -> Result<DataType, &'static str> {
     DataType::from_name(text.trim())
@@ -13,6 +13,10 @@ pub(crate) fn parse_scale(text: &str) -> Result<f32, &'static str> {
         .ok()
         .filter(|scale: &f32| scale.is_finite() && *scale > 0.0)
         .ok_or("a scale is a number above 0, with a decimal point")
+}
+
+pub(crate) fn parse_version(text: &str) -> Result<Version, &'static str> {
+    Version::parse(text).ok_or("give the SDK's version, such as 2.47 or 2.47.0")
 }
 
 /// `1,3,224,224`, `1x3x224x224`, `[1, 3, 224, 224]` and the like.

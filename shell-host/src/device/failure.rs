@@ -40,14 +40,13 @@ fn next_step(what: &str, log: &str) -> String {
         return "The GPU backend runs only on a Snapdragon: add --device.".into();
     }
     let diagnosis = diagnose(log);
-    if let Some(cause) = diagnosis.cause {
-        let place = diagnosis.op.as_ref().map(|op| format!(" The operator is {op}.")).unwrap_or_default();
-        return format!("{}{place} {}", cause.summary(), diagnosis.fix().unwrap_or_default());
+    if let Some(step) = diagnosis.cause_and_fix() {
+        return step;
     }
     if what.starts_with("timed out") {
         return "If the model is only slow, raise --timeout; on the emulator one inference can take minutes.".into();
     }
-    match &diagnosis.also_possible[..] {
+    match diagnosis.also_possible() {
         [] => "Run it again with `--log-level info`, and give the log to `qnnscope explain`.".into(),
         causes => format!(
             "The cause may be {}. `qnnscope explain LOG --model MODEL` narrows that down.",

@@ -41,6 +41,17 @@ fn faults_in_a_chain_are_placed() {
 }
 
 #[test]
+fn a_sigmoid_sets_its_own_range_under_either_name() {
+    let tensors = [("x", Some(0.1)), ("a", Some(5.0)), ("y", Some(1.0 / 256.0))];
+    let by_type = graph_json(&tensors, &[("Conv2d", &["x"], "a"), ("Sigmoid", &["a"], "y")]);
+    // 6 is QNN's code of the sigmoid.
+    let by_code = by_type.replace(r#""Sigmoid""#, r#""ElementWiseNeuron", "scalar_params": {"operation": {"306": 6}}"#);
+    assert_ne!(by_code, by_type);
+    assert_eq!(findings(by_type), [""; 0]);
+    assert_eq!(findings(by_code), [""; 0]);
+}
+
+#[test]
 fn a_scale_that_is_not_finite_is_a_finding_however_it_is_written() {
     for scale in ["NaN", "-Infinity", "null", "\"inf\""] {
         assert_eq!(
@@ -72,6 +83,33 @@ fn one_large_channel_flattens_the_others() {
     };
     assert_eq!(findings(convolution([127, -90, 1, -2])), ["flattened-channels at w", "dynamic-shape at x"]);
     assert_eq!(findings(convolution([127, 1, -90, -2])), ["dynamic-shape at x"]);
+}
+
+/// Whether a square weight of this ONNX operator has a flattened channel. Its bias fits either axis.
+fn is_flattened(op_type: &str, attributes: &[(&str, Vec<u8>)], codes: [i8; 4]) -> bool {
+    let shape: &[u64] = if op_type == "Gemm" { &[2, 2] } else { &[2, 2, 1, 1] };
+    let found = findings(onnx::model(&[
+        onnx::initializer("w", 3, shape, onnx::field(9, codes.map(i8::cast_unsigned))),
+        onnx::initializer("bias", 1, &[2], onnx::field(9, [0; 8])),
+        onnx::scale("s", 0.1),
+        onnx::node("DequantizeLinear", &["w", "s"], "real", &[]),
+        onnx::node(op_type, &["x", "real", "bias"], "y", attributes),
+    ]));
+    found == ["flattened-channels at w"]
+}
+
+#[test]
+fn the_operator_tells_which_axis_of_a_square_weight_has_the_channels() {
+    const SMALL_ROW: [i8; 4] = [127, -90, 1, -2];
+    const SMALL_COLUMN: [i8; 4] = [127, 1, -90, -2];
+    // By ONNX's specification, these weights are [in, out].
+    for op_type in ["Gemm", "ConvTranspose"] {
+        assert!(is_flattened(op_type, &[], SMALL_COLUMN), "{op_type}");
+        assert!(!is_flattened(op_type, &[], SMALL_ROW), "{op_type}");
+    }
+    let transposed = [("transB", onnx::number(3, 1))];
+    assert!(is_flattened("Gemm", &transposed, SMALL_ROW));
+    assert!(!is_flattened("Gemm", &transposed, SMALL_COLUMN));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::build::Scratch;
+use super::build::{Scratch, onnx};
 use crate::qnnscope;
 use crate::support::{assert_contains, data, read_json};
 
@@ -50,6 +50,15 @@ fn a_binary_counts_once_and_a_stray_graph_name_is_a_warning() {
     assert_eq!(found["memory"]["blob_bytes"], info["blob_bytes"]);
     assert_eq!(found["warnings"].as_array().unwrap().len(), 1);
     assert_contains(found["warnings"][0].as_str().unwrap(), &["htp.json", "typo"]);
+}
+
+#[test]
+fn a_missing_side_file_is_told_from_a_damaged_one() {
+    let app = app(&[("Htp", BUILD), ("HtpV75Stub", BUILD), ("HtpV75Skel", BUILD)]);
+    app.file("wrapper.onnx", onnx::wrapper("side"));
+    assert_eq!(causes(&qnnscope!("inspect", app.0.path()).json_exiting(1)), ["side-file-missing"]);
+    app.file("side", "");
+    assert_eq!(causes(&qnnscope!("inspect", app.0.path()).json_exiting(1)), ["not-a-context-binary"]);
 }
 
 #[test]

@@ -1,7 +1,130 @@
-use super::Words;
+//! The findings of `audit`, in words.
+
+use super::{Words, loading};
 use crate::finding::Place;
 use crate::finding::audit::Evidence;
+use crate::text::{bytes, counted, listed, percent, significant};
 
-pub(super) fn words(evidence: &Evidence, _place: &Place) -> Words {
-    match *evidence {}
+/// Of a float island's operators, this many are named.
+const MOST_IN_ISLAND: usize = 4;
+/// Of a chain's copies, this many are named.
+const MOST_IN_CHAIN: usize = 6;
+
+pub(super) fn words(evidence: &Evidence, place: &Place) -> Words {
+    let summary = format!("{}: {}", subject(evidence, place), reason(evidence));
+    Words { summary, evidence: String::new(), advice: fix(evidence).to_owned() }
+}
+
+/// The tensor, operator, graph or method that a finding is about.
+pub(in crate::report) fn subject(evidence: &Evidence, place: &Place) -> String {
+    match evidence {
+        Evidence::NothingOnNpu { method } | Evidence::ManyPartitions { method, .. } => method.clone(),
+        Evidence::OperatorOnCpu { step, .. } | Evidence::OtherBackend { step, .. } if place.operator.is_none() => {
+            format!("{}, step {}", step.method, step.index)
+        }
+        Evidence::Vtcm { graphs, .. } => listed(graphs, 1),
+        _ => place.tensor.as_ref().or(place.operator.as_ref()).or(place.graph.as_ref()).cloned().unwrap_or_default(),
+    }
+}
+
+/// What is wrong with the [`subject`].
+pub(in crate::report) fn reason(evidence: &Evidence) -> String {
+    match evidence {
+        Evidence::BadScale { first, scales: 1, .. } => {
+            format!("Its scale is {}, which keeps nothing of its values.", significant(f64::from(*first), 3))
+        }
+        Evidence::BadScale { first, bad, scales } => format!(
+            "{bad} of its {scales} scales keep nothing of their values; the first is {}.",
+            significant(f64::from(*first), 3)
+        ),
+        Evidence::WideRange { width, neighbours_width, step } => format!(
+            "Its range spans {}, {} times its neighbours' {}: values of their size get {} steps.",
+            significant(*width, 3),
+            significant(width / neighbours_width, 2),
+            significant(*neighbours_width, 3),
+            significant(neighbours_width / step, 2),
+        ),
+        Evidence::FlattenedChannels { flat, channels, flat_steps, widest_steps } => format!(
+            "One scale serves its {}. The widest reaches {widest_steps} steps, and {flat} stay within {flat_steps}.",
+            counted(*channels, "channel")
+        ),
+        Evidence::InflatedBlocks { inflated, blocks } => format!(
+            "{inflated} of its {blocks} blocks ({}) are so much smaller than their channel's largest that LPBQ raises \
+             their scale.",
+            percent(*inflated as f64 / *blocks as f64)
+        ),
+        Evidence::SymbolicShape { shape } => {
+            format!("Its shape is {shape}. The HTP needs fixed sizes, so what depends on it falls back to the CPU.")
+        }
+        Evidence::DynamicAxes { shape } => format!("Its shape is {shape}, so each run must state its sizes."),
+        Evidence::UnequalInputs { wide, narrow, ratio, narrow_steps } => format!(
+            "The range of {wide} is {} times that of {narrow}, which spans only {} of the wider one's steps.",
+            significant(*ratio, 2),
+            significant(*narrow_steps, 2)
+        ),
+        Evidence::FloatIsland { types } => format!(
+            "Between quantized operators, {} {} in float: {}.",
+            counted(types.len(), "operator"),
+            if types.len() == 1 { "runs" } else { "run" },
+            listed(types, MOST_IN_ISLAND)
+        ),
+        Evidence::CopyChain { types } => {
+            format!("The same values are copied {} times in a row: {}.", types.len(), listed(types, MOST_IN_CHAIN))
+        }
+        Evidence::OperatorOnCpu { op_type, reason, .. } => {
+            let reason = reason.as_deref().unwrap_or_default();
+            format!("{op_type} stays off the NPU. {reason}").trim_end().to_owned()
+        }
+        Evidence::OtherBackend { backend, .. } => format!("A partition for {backend} stays off the NPU."),
+        Evidence::NothingOnNpu { .. } => "No part of this method runs on the NPU.".to_owned(),
+        Evidence::ManyPartitions { partitions, .. } => {
+            format!("It has {partitions} partitions, and each costs a round trip to the NPU.")
+        }
+        Evidence::SpillFill { vtcm_bytes, spill_fill_bytes } => format!(
+            "Its activations do not fit in {} of VTCM, and go through {} of DRAM.",
+            bytes(*vtcm_bytes),
+            bytes(*spill_fill_bytes)
+        ),
+        Evidence::Vtcm { excess, .. } => loading::sentence(excess, None),
+    }
+}
+
+/// It is the same for every finding of one check.
+pub(in crate::report) fn fix(evidence: &Evidence) -> &'static str {
+    match evidence {
+        Evidence::BadScale { .. } => {
+            "Calibrate again, with inputs of the right type and free of NaN and infinity; or override this encoding."
+        }
+        Evidence::WideRange { .. } => {
+            "Look for an outlier in this tensor or in the calibration data. Clip its range with a percentile \
+             calibrator, or give it 16 bits."
+        }
+        Evidence::FlattenedChannels { .. } => {
+            "Quantize this weight per channel, or equalise the channels across layers first."
+        }
+        Evidence::InflatedBlocks { .. } => {
+            "Smooth or rotate this weight's outliers away before quantizing it, or give it 8 bits per channel."
+        }
+        Evidence::SymbolicShape { .. } | Evidence::DynamicAxes { .. } => {
+            "Export with fixed sizes, or set them with `python -m onnxruntime.tools.make_dynamic_shape_fixed`."
+        }
+        Evidence::UnequalInputs { .. } => {
+            "Bring the inputs to like ranges, give this operator 16 bits, or return the parts as separate outputs."
+        }
+        Evidence::FloatIsland { .. } => {
+            "Quantize these operators too, to 16 bits if 8 are too few. A chip without fp16 cannot run them at all."
+        }
+        Evidence::CopyChain { .. } => {
+            "Keep one layout and one precision across this stretch of the model, so that one copy or none is left."
+        }
+        Evidence::OperatorOnCpu { .. } | Evidence::OtherBackend { .. } | Evidence::NothingOnNpu { .. } => {
+            "Rewrite it with operators that QNN takes, or move it to the start or end of the model. `qnnscope explain` \
+             on the export's log says why it was refused."
+        }
+        Evidence::ManyPartitions { .. } => "Remove the operators that fall back to the CPU between them.",
+        Evidence::SpillFill { .. } => {
+            "Raise vtcm_mb to the chip's size, or shrink the largest activations with fewer bits or smaller tiles."
+        }
+        Evidence::Vtcm { .. } => "Compile it again with a vtcm_mb that the chip has.",
+    }
 }

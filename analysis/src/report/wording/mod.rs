@@ -1,11 +1,12 @@
 //! Each finding in words. No other part of the library writes a sentence about one.
 
 mod accuracy;
-mod audit;
+pub(super) mod audit;
 mod bench;
 pub mod experiment;
+pub(super) mod failure;
 mod loading;
-mod log;
+pub(super) mod log;
 mod words;
 
 pub use words::Words;

@@ -2,7 +2,7 @@
 
 mod explain;
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 use crate::exit::Exit;
 

@@ -2,9 +2,9 @@
 
 mod audit;
 mod extract;
-pub(super) mod inspect;
+mod inspect;
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 use crate::exit::Exit;
 

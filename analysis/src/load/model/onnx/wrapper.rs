@@ -8,7 +8,6 @@ use crate::error::{Error, InFile, Result};
 use crate::load::Input;
 use crate::load::model::payload::Payloads;
 use crate::model::graph::Graph;
-use crate::model::shipment::NOT_BESIDE;
 use crate::model::{Kind, Model, Step, Work};
 
 pub(super) const EP_CONTEXT: &str = "EPContext";
@@ -134,7 +133,7 @@ fn load(
     }
     let name = String::from_utf8_lossy(partition.content);
     let bytes = folder.open(&name)?.ok_or_else(|| {
-        Error::file(&input.path, format_args!("its context binary, {name}, {NOT_BESIDE}"))
+        Error::missing_side_file(&input.path, &name)
             .next("Copy that file into the same folder under that name, or compile with ep.context_embed_mode=1.")
     })?;
     let side = Input::from_bytes(&input.workspace, &folder.path(&name)?, bytes)?;

@@ -1,0 +1,50 @@
+use crate::finding::{Evidence, Finding, Place, audit};
+use crate::model::graph::{Graph, OpId, Tensor, TensorId};
+use crate::text::clipped;
+
+/// A graph, with its edges in both directions.
+pub(super) struct Linked<'a> {
+    pub(super) graph: &'a Graph,
+    consumers: Vec<Vec<OpId>>,
+}
+
+impl<'a> Linked<'a> {
+    pub(super) fn new(graph: &'a Graph) -> Self {
+        Self { graph, consumers: graph.consumers() }
+    }
+
+    pub(super) fn has_edges(&self) -> bool {
+        self.graph.ops.iter().any(|op| !op.outputs.is_empty())
+    }
+
+    pub(super) fn tensor(&self, id: TensorId) -> &'a Tensor {
+        &self.graph.tensors[id]
+    }
+
+    pub(super) fn readers(&self, tensor: TensorId) -> &[OpId] {
+        &self.consumers[tensor]
+    }
+
+    /// The operator that reads a tensor, where just one does.
+    pub(super) fn only_reader(&self, tensor: TensorId) -> Option<OpId> {
+        match self.readers(tensor) {
+            [reader] => Some(*reader),
+            _ => None,
+        }
+    }
+
+    pub(super) fn at_tensor(&self, tensor: &Tensor, evidence: audit::Evidence) -> Finding {
+        let origin = tensor.producer.and_then(|op| self.graph.ops[op].origin.clone());
+        Finding::new(Evidence::Audit(evidence), Place { tensor: Some(tensor.name.clone()), origin, ..self.place() })
+    }
+
+    pub(super) fn at_op(&self, op: OpId, evidence: audit::Evidence) -> Finding {
+        let op = &self.graph.ops[op];
+        let place = Place { operator: Some(op.name.clone()), origin: op.origin.clone(), ..self.place() };
+        Finding::new(Evidence::Audit(evidence), place)
+    }
+
+    fn place(&self) -> Place {
+        Place { graph: Some(clipped(&self.graph.name)), ..Place::default() }
+    }
+}

@@ -1,0 +1,143 @@
+//! The answer to `audit`.
+
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
+
+use super::answer::Reportable;
+use super::origin::OriginJson;
+use super::wording::audit as wording;
+use super::{Report, Table, Tone};
+use crate::audit::Audited;
+use crate::finding::audit::{self, Risk};
+use crate::finding::{Evidence, Finding, Place};
+use crate::text::{counted, listed};
+
+/// Of each check, a terminal shows this many findings.
+const SHOWN: usize = 5;
+const COLUMNS: [&str; 6] = ["check", "graph", "place", "source", "reason", "fix"];
+
+pub struct AuditAnswer {
+    pub audited: Audited,
+    /// Whether a finding fails it.
+    pub is_check: bool,
+}
+
+impl Reportable for AuditAnswer {
+    fn report(&self) -> Report<'_> {
+        let rows: Vec<Row<'_>> = self.audited.findings.iter().filter_map(Row::new).collect();
+        let mut by_check = IndexMap::<&str, Vec<Row<'_>>>::new();
+        for &row in &rows {
+            by_check.entry(row.check).or_default().push(row);
+        }
+
+        let count = counted(rows.len(), "finding");
+        let mut report = Report::new(Json { findings: rows });
+        if by_check.is_empty() {
+            report.say(Tone::Headline, "Nothing risky or costly was found.");
+            report.table(Table::new("Findings", COLUMNS));
+        } else {
+            let counts = by_check.iter().map(|(check, rows)| format!("{} {check}", rows.len()));
+            report.say(Tone::Headline, format!("{count}: {}.", listed(counts, usize::MAX)));
+        }
+        for rows in by_check.values() {
+            report.table(table(rows));
+            say_fix(&mut report, rows[0]);
+        }
+        if !self.audited.had_edges {
+            report.say(
+                Tone::Aside,
+                "This file has no edges between operators, so most checks could not run. Add the DLC, graph JSON or \
+                 QDQ model with --graph.",
+            );
+        }
+        report
+    }
+
+    fn findings(&self) -> Vec<&Finding> {
+        self.audited.findings.iter().collect()
+    }
+
+    fn passed(&self) -> bool {
+        !self.is_check || self.audited.findings.is_empty()
+    }
+}
+
+/// One of the audit's findings. It is worded only as it is written.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    check: &'static str,
+    evidence: &'a audit::Evidence,
+    place: &'a Place,
+}
+
+impl<'a> Row<'a> {
+    fn new(finding: &'a Finding) -> Option<Self> {
+        let Evidence::Audit(evidence) = &finding.evidence else { return None };
+        Some(Self { check: finding.cause(), evidence, place: &finding.place })
+    }
+
+    /// The graph that its tensor or operator is in. A finding about a whole graph has that as its subject.
+    fn graph(self) -> Option<&'a str> {
+        let is_inside = self.place.tensor.is_some() || self.place.operator.is_some();
+        if is_inside { self.place.graph.as_deref() } else { None }
+    }
+}
+
+fn table(rows: &[Row<'_>]) -> Table {
+    let mut table = Table::new("Findings", COLUMNS).export_only(&["check", "graph", "fix"]);
+    for row in rows {
+        table.row([
+            row.check.into(),
+            row.graph().into(),
+            wording::subject(row.evidence, row.place).into(),
+            row.place.origin.as_ref().map(ToString::to_string).into(),
+            wording::reason(row.evidence).into(),
+            wording::fix(row.evidence).into(),
+        ]);
+    }
+    table.brief(0..SHOWN)
+}
+
+fn say_fix(report: &mut Report<'_>, row: Row<'_>) {
+    let (tone, at_stake) = match row.evidence.risk() {
+        Risk::Loading => (Tone::Bad, "stops it loading"),
+        Risk::Accuracy => (Tone::Bad, "risks accuracy"),
+        Risk::Speed => (Tone::Warning, "costs time"),
+    };
+    report.say(tone, format!("{} {at_stake}. {}", row.check, wording::fix(row.evidence)));
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    findings: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    check: &'static str,
+    risk: &'static str,
+    place: String,
+    graph: Option<&'a str>,
+    origin: Option<OriginJson<'a>>,
+    reason: String,
+    fix: &'static str,
+}
+
+impl Serialize for Row<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json = FindingJson {
+            check: self.check,
+            risk: match self.evidence.risk() {
+                Risk::Loading => "loading",
+                Risk::Accuracy => "accuracy",
+                Risk::Speed => "speed",
+            },
+            place: wording::subject(self.evidence, self.place),
+            graph: self.graph(),
+            origin: self.place.origin.as_ref().map(OriginJson::new),
+            reason: wording::reason(self.evidence),
+            fix: wording::fix(self.evidence),
+        };
+        json.serialize(serializer)
+    }
+}

@@ -1,0 +1,104 @@
+//! One model file.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::json::{ContextJson, GraphJson, MethodJson};
+use super::loading::{MemoryJson, VerdictJson, reasons, say_verdict};
+use super::{summary, tables};
+use crate::finding::Finding;
+use crate::loading::{Memory, Target, Verdict};
+use crate::model::graph::Level;
+use crate::model::{Kind, Model};
+use crate::report::answer::Reportable;
+use crate::report::{Report, Tone};
+
+pub struct FileAnswer {
+    pub model: Model,
+    pub target: Target,
+    pub verdict: Verdict,
+}
+
+impl FileAnswer {
+    /// Whether the question was if it will load. Otherwise the verdict is only on the file itself.
+    fn has_target(&self) -> bool {
+        self.target.soc.is_some() || self.target.runtime.is_some()
+    }
+}
+
+impl Reportable for FileAnswer {
+    fn report(&self) -> Report<'_> {
+        let mut report = Report::new(Json::new(self));
+        if self.has_target() {
+            say_verdict(&mut report, &self.verdict, self.target);
+        }
+        summary::describe(&mut report, &self.model);
+        tables::tabulate(&mut report, &self.model);
+        if !self.has_target() {
+            for reason in reasons(self.findings()) {
+                report.say(Tone::Bad, format!("{} {}", reason.message, reason.fix));
+            }
+            report.say(Tone::Aside, summary::next_step(&self.model));
+        }
+        report
+    }
+
+    fn findings(&self) -> Vec<&Finding> {
+        let mut findings: Vec<&Finding> = self.verdict.reasons().iter().collect();
+        // That a file is not compiled is no fault until it is meant to load.
+        if self.has_target() || !self.model.contexts.is_empty() {
+            findings.extend(self.verdict.unknowns());
+        }
+        findings
+    }
+
+    fn passed(&self) -> bool {
+        !self.has_target() || self.verdict.loads() != Some(false)
+    }
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    format: &'static str,
+    contexts: Vec<ContextJson<'a>>,
+    #[serde(flatten)]
+    verdict: Option<VerdictJson>,
+    memory: MemoryJson,
+    details: IndexMap<&'a str, &'a str>,
+    methods: Vec<MethodJson<'a>>,
+    /// Those that show more than a context does.
+    graphs: Vec<GraphJson<'a>>,
+}
+
+impl<'a> Json<'a> {
+    fn new(answer: &'a FileAnswer) -> Self {
+        let model = &answer.model;
+        Self {
+            format: format_id(model),
+            contexts: model.contexts.iter().map(|context| ContextJson::new(context, None)).collect(),
+            verdict: answer.has_target().then(|| VerdictJson::new(&answer.verdict)),
+            memory: MemoryJson::new(Memory::of_model(model)),
+            details: model.details.iter().map(|(what, value)| (*what, value.as_str())).collect(),
+            methods: model.methods.iter().map(MethodJson::new).collect(),
+            graphs: model.graphs.iter().filter(|graph| graph.level != Level::Compiled).map(GraphJson::new).collect(),
+        }
+    }
+}
+
+fn format_id(model: &Model) -> &'static str {
+    if summary::is_bundle(model) {
+        return "multi-soc";
+    }
+    match model.kind {
+        Kind::ContextBinary => "context-binary",
+        Kind::Pte => "pte",
+        Kind::Onnx => "onnx",
+        Kind::Tflite => "tflite",
+        Kind::Dlc => "dlc",
+        Kind::EtRecord => "etrecord",
+        Kind::ContextInfo => "context-info",
+        Kind::OperatorTrace => "operator-trace",
+        Kind::Encodings => "encodings",
+        _ => "graph-json",
+    }
+}

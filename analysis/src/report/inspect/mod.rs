@@ -1,0 +1,11 @@
+//! The answers to `inspect`: of a file, and of a folder about to ship.
+
+mod file;
+mod folder;
+mod json;
+mod loading;
+mod summary;
+mod tables;
+
+pub use file::FileAnswer;
+pub use folder::FolderAnswer;

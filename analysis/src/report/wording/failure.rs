@@ -1,0 +1,163 @@
+//! What each cause of a failure means, and what cures it.
+
+use crate::finding::failure::Cause;
+
+pub(in crate::report) struct Meaning {
+    pub summary: &'static str,
+    pub fix: &'static str,
+}
+
+pub(in crate::report) fn meaning(cause: Cause) -> Meaning {
+    let (summary, fix) = match cause {
+        Cause::BackendMissing => (
+            "The QNN backend library did not load, so nothing ran on the NPU.",
+            "Give the full path of libQnnHtp.so or QnnHtp.dll (ONNX Runtime's backend_path), or ship it with the \
+             app.",
+        ),
+        Cause::SkelOpen => (
+            "The DSP could not open its skel library.",
+            "Copy the unsigned libQnnHtpV<arch>Skel.so for the device's architecture, from the same SDK as \
+             libQnnHtp.so, to a folder that is on ADSP_LIBRARY_PATH before the first QNN call.",
+        ),
+        Cause::SkelPathSeparator => (
+            "ADSP_LIBRARY_PATH is joined with colons, so the DSP takes it for one folder.",
+            "Join its folders with semicolons, and quote the value: ADSP_LIBRARY_PATH=\"/one;/two\".",
+        ),
+        Cause::RpcLibHidden => (
+            "Android hides libcdsprpc.so from an app that does not declare it.",
+            "Add <uses-native-library android:name=\"libcdsprpc.so\" android:required=\"false\"/> to the manifest's \
+             <application>.",
+        ),
+        Cause::LibMismatch => (
+            "The backend, stub and skel libraries come from different SDK builds.",
+            "Take all three from one SDK, and delete other copies from LD_LIBRARY_PATH and ADSP_LIBRARY_PATH.",
+        ),
+        Cause::LibLoad => (
+            "A library that the backend needs did not load.",
+            "Check that the stub for the device's architecture is on LD_LIBRARY_PATH and its skel on \
+             ADSP_LIBRARY_PATH.",
+        ),
+        Cause::SocUnsupported => (
+            "This SDK has no HTP support for the chip.",
+            "For a recent chip, move to a newer SDK. A chip of v66 or older has no HTP: use the GPU or DSP backend.",
+        ),
+        Cause::UnknownSoc => (
+            "The configured soc_model is not one that QNN knows.",
+            "Give QNN's id and not the part number: SM8650 is 57.",
+        ),
+        Cause::BinaryTooNew => (
+            "The context binary was built by a newer SDK than the runtime that loads it.",
+            "Upgrade the runtime to the binary's SDK version, or compile again with the runtime's.",
+        ),
+        Cause::WrapperNewerThanRuntime => (
+            "The ONNX file was written for a newer ONNX Runtime than the one that loads it.",
+            "Upgrade ONNX Runtime, or generate the file again with the version that you ship.",
+        ),
+        Cause::ArchMismatch => (
+            "The context binary was compiled for another Hexagon architecture.",
+            "Compile it again for this device's SoC, which `qnnscope devices` names.",
+        ),
+        Cause::VtcmMismatch => (
+            "The context binary asks for more VTCM than the chip grants.",
+            "Compile it again with a lower vtcm_mb (the default is 4), and check that the config's graph_names \
+             match. No setting changes it at run time.",
+        ),
+        Cause::NoMatchingSoc => (
+            "None of the binaries in the multi-SoC container runs on this chip.",
+            "Compile again with this chip among the targets; `qnnscope inspect` lists the present ones.",
+        ),
+        Cause::NotAContextBinary => (
+            "The runtime was given something other than a whole context binary.",
+            "Run `qnnscope inspect` on the file: it tells a cut-off copy, a Git LFS pointer and a container apart.",
+        ),
+        Cause::SideFileMissing => (
+            "The ONNX wrapper's context binary is not where the wrapper says.",
+            "Copy the .bin along with the wrapper, under the same name, or generate it with ep.context_embed_mode=1.",
+        ),
+        Cause::WrongSideFile => (
+            "The context binary's inputs and outputs are not the wrapper's, so it probably belongs to another model.",
+            "Generate the wrapper and its .bin again, and ship them as a pair.",
+        ),
+        Cause::OutputExists => (
+            "ONNX Runtime will not overwrite the context model that it wrote before.",
+            "Delete that file, change ep.context_file_path, or load it with ep.context_enable off.",
+        ),
+        Cause::PdMemory => (
+            "No DSP process has room for the context, however much RAM is free.",
+            "Free the contexts that are not in use, use fewer partitions, or split the model: a context holds about \
+             4 GB.",
+        ),
+        Cause::WeightsMap => (
+            "The weights do not fit in the DSP's address space.",
+            "Load smaller or fewer parts at a time, or give the weights fewer bits.",
+        ),
+        Cause::GraphTooLarge => (
+            "One graph needs more memory than the compiler allows.",
+            "Split the graph, or shorten its sequence length.",
+        ),
+        Cause::OpCreate => (
+            "An operator passed validation, but the HTP has no kernel for its type or shape.",
+            "Quantize it if it is a float operator in a quantized graph. Otherwise rewrite it, keep it on the CPU, \
+             or try another SDK version.",
+        ),
+        Cause::TcmTooSmall => (
+            "One operator cannot be tiled to fit in VTCM.",
+            "Shrink or split its tensors, or raise vtcm_mb if the chip has more.",
+        ),
+        Cause::OpRejected => (
+            "QNN refused an operator.",
+            "Change its type, rank, parameters or quantization. Until then a framework runs it on the CPU, unless \
+             fallback is off; `qnnscope inspect` shows the partitions that this makes.",
+        ),
+        Cause::OpNeedsArch => (
+            "At its precision, an operator needs a newer Hexagon architecture than the target's.",
+            "Quantize that operator to 8 bits, or compile for a newer SoC.",
+        ),
+        Cause::NoFp16 => (
+            "The model has float operators, and the target chip has no fp16.",
+            "Quantize every operator, and the inputs and outputs too.",
+        ),
+        Cause::DynamicShape => (
+            "A dimension is symbolic, and the HTP needs fixed shapes.",
+            "Export with fixed sizes, or set them with `python -m onnxruntime.tools.make_dynamic_shape_fixed`.",
+        ),
+        Cause::DuplicateTensor => (
+            "Two tensors of one graph have the same name.",
+            "Rename one of them: SDK 2.20 allowed this, and 2.23 does not.",
+        ),
+        Cause::TensorParam => (
+            "The backend does not support a tensor's type, rank or encoding.",
+            "Change that tensor; a verbose log names it.",
+        ),
+        Cause::InputDtype => (
+            "An input has another element type than the model takes.",
+            "Convert it; for a quantized input, use `qnnscope quantize` with the model's encoding.",
+        ),
+        Cause::InputShape => (
+            "An input has another shape than the model takes.",
+            "Compare it with the shape in `qnnscope inspect`. The same sizes in another order call for a transpose.",
+        ),
+        Cause::DspCrash => (
+            "The DSP crashed and restarted, which leaves every QNN handle dead.",
+            "Free and create all handles again. If it happens again, shrink or split the model.",
+        ),
+        Cause::ExecFailed => (
+            "The graph failed while it ran on the DSP, which gives no reason.",
+            "Cut the graph in halves until one operator is left, and try a binary that was compiled offline.",
+        ),
+        Cause::ExecTimeout => (
+            "The run timed out, and its outputs are not valid.",
+            "Check the input sizes against the compiled shapes, then try a smaller graph.",
+        ),
+        Cause::BadGraphHandle => (
+            "The graph that was run is not a valid one.",
+            "Look for an earlier failure in a verbose log, and use fewer partitions.",
+        ),
+        Cause::CpuFallback => (
+            "The model, or a part of it, was placed on the CPU.",
+            "Check that the QNN libraries ship with the app. With CPU fallback off and verbose logging, the log says \
+             what was refused.",
+        ),
+    };
+    Meaning { summary, fix }
+}
