@@ -227,18 +227,14 @@ fn is_tensor_changed(tensors: &Sides<'_, Tensor>, side: Side) -> bool {
 }
 
 fn is_same_type(base: &Op, new: &Op) -> bool {
-    if base.kind == new.kind {
-        return base.permutation == new.permutation && base.operation == new.operation;
+    if !base.may_have_type_of(new) {
+        return false;
     }
-    is_family_of(base, new) || is_family_of(new, base)
-}
-
-/// A DLC has one type where a graph JSON may have several.
-fn is_family_of(family: &Op, member: &Op) -> bool {
-    let prefix = match family.kind.as_str() {
-        "Pool" => "Pool",
-        "Eltwise_Binary" | "Eltwise_Unary" if family.is_addition() == member.is_addition() => "ElementWise",
-        _ => return false,
-    };
-    member.kind.starts_with(prefix)
+    // Attributes are comparable only where both files spell the type alike.
+    if base.kind != new.kind {
+        return true;
+    }
+    // Older converters name the operation, and give no code.
+    let codes_differ = base.operation.zip(new.operation).is_some_and(|(base, new)| base != new);
+    base.permutation == new.permutation && !codes_differ
 }

@@ -76,8 +76,7 @@ impl<'a> Fates<'a> {
         let mut found: Vec<Option<&Tensor>> = vec![None; self.overrides];
         // Going from the graph's side finds a layout copy's override too, which is its source's.
         for tensor in &graph.tensors {
-            let mut names = std::iter::once(&tensor.name).chain(&tensor.aliases);
-            if let Some(id) = names.find_map(|name| overrides.find(name)) {
+            if let Some(id) = tensor.names().find_map(|name| overrides.find(name)) {
                 if found[id].is_none_or(|earlier| is_better_match(tensor, earlier)) {
                     found[id] = Some(tensor);
                 }
@@ -142,5 +141,5 @@ fn is_float(tensor: &Tensor) -> bool {
 fn is_inherited(graph: &Graph, tensor: &Tensor) -> bool {
     let Some(producer) = tensor.producer else { return false };
     let op = &graph.ops[producer];
-    op.is_copy() && op.inputs.first().is_some_and(|&source| graph.tensors[source].encoding == tensor.encoding)
+    op.class.is_copy() && op.inputs.first().is_some_and(|&source| graph.tensors[source].encoding == tensor.encoding)
 }

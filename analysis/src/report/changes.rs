@@ -192,10 +192,13 @@ fn type_and_shape(tensor: &Tensor) -> String {
 }
 
 fn operator_type(op: &Op) -> String {
-    if let Some(axes) = &op.permutation {
+    if let Some(permutation) = op.permutation {
+        let axes: Vec<usize> = permutation.axes().collect();
         format!("{} {axes:?}", op.kind)
     } else if let Some(operation) = op.operation {
         format!("{} (operation {operation})", op.kind)
+    } else if let Some(selected) = op.selected_kind {
+        format!("{} ({selected})", op.kind)
     } else {
         op.kind.clone()
     }

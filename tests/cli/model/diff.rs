@@ -36,6 +36,36 @@ fn two_graphs_differ_in_operators_and_encodings() {
 }
 
 #[test]
+fn a_pool_is_compared_by_its_kind_however_that_is_written() {
+    let scratch = Scratch::new();
+    let graph = |kind| graph_json(&[("x", Some(0.1)), ("y", Some(0.1))], &[(kind, &["x"], "y")]);
+    let pool = |kind| {
+        let node = format!(r#""Pool", "scalar_params": {{"pool_type": {{"1544": "{kind}"}}}}"#);
+        graph("Pool").replace(r#""Pool""#, &node)
+    };
+    let base = scratch.file("base.json", pool("PoolMax2d"));
+    let changes = |new: String| qnnscope!("diff", &base, scratch.file("new.json", new)).json()["changes"].clone();
+    assert_eq!(changes(graph("PoolMax2d")), json!([]));
+    assert_eq!(column(&changes(graph("PoolAvg2d")), "name"), ["y_op"]);
+    assert_eq!(column(&changes(pool("PoolAvg2d")), "new"), ["Pool (PoolAvg2d)"]);
+}
+
+#[test]
+fn an_operation_is_the_same_by_name_and_by_code() {
+    let scratch = Scratch::new();
+    let binary = |parameter: &str| {
+        let graph = graph_json(&[("x", Some(0.1)), ("y", Some(0.1))], &[("Eltwise_Binary", &["x", "x"], "y")]);
+        graph.replace(r#""Eltwise_Binary""#, &format!(r#""Eltwise_Binary", "scalar_params": {{{parameter}}}"#))
+    };
+    let named = scratch.file("base.json", binary(r#""eltwise_type": {"1544": "ElementWiseAdd"}"#));
+    // QNN's codes of addition and of multiplication.
+    for (code, differs) in [(0, false), (13, true)] {
+        let coded = scratch.file("new.json", binary(&format!(r#""operation": {{"306": {code}}}"#)));
+        assert_eq!(qnnscope!("diff", &named, coded).json()["differs"], differs, "{code}");
+    }
+}
+
+#[test]
 fn two_compiled_models_differ_in_target() {
     let found =
         qnnscope!("diff", data("onnxruntime/multi_partition/context.bin"), data("executorch/cpu_fallback/model.pte"))
