@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use qnnscope_core::model::DataType;
-use serde::Serialize;
 
 use super::Context;
 use crate::bytes::Bytes;
@@ -44,7 +43,7 @@ pub enum PayloadKind {
     Bundle,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Method {
     pub name: String,
     pub inputs: Vec<Port>,
@@ -52,48 +51,40 @@ pub struct Method {
     /// Empty for a model that has not been partitioned.
     pub steps: Vec<Step>,
     /// The memory that the framework plans for tensors between the steps.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub planned_bytes: Option<u64>,
 }
 
 /// A method's input or output, as its framework sees it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Port {
     pub name: String,
-    #[serde(rename = "dtype", serialize_with = "type_name")]
     pub data_type: Option<DataType>,
-    #[serde(rename = "shape")]
     pub dims: Vec<Dim>,
     /// What a constant method returns.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<i64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(untagged)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Dim {
     Fixed(u32),
     /// Settled at run time. The name is empty where the file gives none.
     Symbolic(String),
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub struct Step {
     /// The instruction or node, counted from 0.
     pub index: u32,
-    #[serde(flatten)]
     pub work: Work,
 }
 
-#[derive(Debug, Clone, Serialize)]
-#[serde(tag = "on", rename_all = "lowercase")]
+#[derive(Debug, Clone)]
 pub enum Work {
     /// A partition.
     Qnn {
         graph: String,
         /// An index into [`Model::payloads`]; `None` where the file only names the graph.
         payload: Option<usize>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         compile_spec: Option<serde_json::Value>,
     },
     /// Another backend's partition.
@@ -147,10 +138,6 @@ impl Port {
     pub fn shape(&self) -> String {
         self.dims.iter().map(Dim::to_string).collect::<Vec<_>>().join("×")
     }
-}
-
-pub fn type_name<S: serde::Serializer>(data_type: &Option<DataType>, serializer: S) -> Result<S::Ok, S::Error> {
-    data_type.map(|data_type| data_type.to_string()).serialize(serializer)
 }
 
 impl Work {

@@ -13,6 +13,6 @@ pub mod samples;
 pub mod shipment;
 
 pub use about::{About, Temperature};
-pub use container::{Dim, Method, Model, Payload, PayloadKind, Port, Step, Work, type_name};
+pub use container::{Dim, Method, Model, Payload, PayloadKind, Port, Step, Work};
 pub use context::{Context, ContextGraph};
 pub use kind::{Holds, Kind};
