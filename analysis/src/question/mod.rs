@@ -1,4 +1,4 @@
-//! What can be asked: one type for each of the program's commands that read files.
+//! What can be asked: one type for each of the program's commands that read files, and one for `bench`.
 //!
 //! Make one with `new`, set the fields that you need, and call `answer`. Each field is a flag of its command.
 
@@ -7,6 +7,7 @@ mod bench;
 mod compare;
 #[doc(hidden)]
 pub mod conversion;
+mod diff;
 mod draw;
 mod explain;
 mod extract;
@@ -18,6 +19,7 @@ mod scoring;
 pub use audit::Audit;
 pub use bench::Bench;
 pub use compare::Compare;
+pub use diff::Diff;
 pub use draw::Draw;
 pub use explain::Explain;
 pub use extract::{Extract, Extraction};

@@ -1,0 +1,119 @@
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::load::{self, Input};
+use crate::model::Holds;
+use crate::report::Answer;
+use crate::report::changes::ChangesAnswer;
+use crate::report::profile_diff::ProfileDiffAnswer;
+use crate::speed;
+use crate::speed::thresholds::DEFAULT_REGRESSION_PERCENT;
+use crate::workspace::Workspace;
+
+/// What changed between two profiles, between two models, or from an encodings file to a model?
+///
+/// ```
+/// use qnnscope_analysis::{MemoryFiles, Workspace, question::Diff};
+///
+/// // Ten runs, in each of which conv1 takes about so many cycles.
+/// fn profile(cycles: u32) -> String {
+///     let mut csv = "Msg Timestamp,Message,Time,Unit of Measurement,Timing Source,Event Level,Event Identifier\n".to_owned();
+///     for noise in 0..10 {
+///         let cycles = cycles + noise;
+///         csv += &format!("0,BACKEND,{cycles},CYCLES,BACKEND,ROOT,Accelerator (execute) time (cycles)\n");
+///         csv += &format!("0,NODE,{cycles},CYCLES,BACKEND,SUB-EVENT,conv1:OpId_17 (cycles)\n");
+///         csv += "0,EXECUTE,250,US,BACKEND,ROOT,QNN (execute) time\n";
+///     }
+///     csv
+/// }
+/// let mut files = MemoryFiles::new();
+/// files.insert("before.csv", profile(10_000));
+/// files.insert("after.csv", profile(15_000));
+///
+/// let mut question = Diff::new("before.csv", "after.csv");
+/// question.fail_above = Some(10.0);
+/// let answer = question.answer(&Workspace::new(files))?;
+/// assert!(!answer.passed());
+/// assert!(answer.to_string().starts_with("Regression in conv1: +50 %"), "{answer}");
+/// # Ok::<(), qnnscope_analysis::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The profile, model or encodings file to start from.
+    pub base: PathBuf,
+    /// The one to hold against it.
+    pub new: PathBuf,
+    /// For profiles: the answer fails if the total or an operator is significantly slower, and by more than
+    /// this percentage.
+    pub fail_above: Option<f64>,
+    /// For profiles: files with the model's graph, which give each operator its type.
+    pub graphs: Vec<PathBuf>,
+    /// For profiles: how many runs to leave out at the start of each. By default one, given three runs or more.
+    pub warmup: Option<usize>,
+}
+
+impl Diff {
+    /// Asks it of these two files.
+    pub fn new(base: impl Into<PathBuf>, new: impl Into<PathBuf>) -> Self {
+        Self { base: base.into(), new: new.into(), fail_above: None, graphs: Vec::new(), warmup: None }
+    }
+
+    /// For profiles, what became slower or faster by more than noise. For models, what differs in them.
+    pub fn answer(&self, workspace: &Workspace) -> Result<Answer> {
+        let base = Input::open(workspace, &self.base)?;
+        let new = Input::open(workspace, &self.new)?;
+        match base.kind.holds() {
+            Holds::Events => self.of_profiles(workspace, &base, &new),
+            Holds::Graph => self.of_models(&base, &new),
+            _ => Err(base.wrong_kind("a profile, a model or an encodings file")),
+        }
+    }
+
+    fn of_profiles(&self, workspace: &Workspace, base: &Input, new: &Input) -> Result<Answer> {
+        let threshold = self.fail_above.unwrap_or(DEFAULT_REGRESSION_PERCENT);
+        // Nothing is above a NaN, so such a check would always pass.
+        if !(0.0..f64::INFINITY).contains(&threshold) {
+            return Err(Error::usage(format_args!("the limit of a slowdown is {threshold}"))
+                .next("Give a percentage of 0 or more, such as 10."));
+        }
+        let recordings = [load::profile::read(base)?, load::profile::read(new)?];
+        let graphs = load::model::graphs(workspace, &self.graphs)?;
+        let diff = speed::diff::profiles(&recordings, &graphs, self.warmup, threshold)?;
+        Ok(Answer::new(ProfileDiffAnswer { diff, fails_on_regression: self.fail_above.is_some() }))
+    }
+
+    fn of_models(&self, base: &Input, new: &Input) -> Result<Answer> {
+        if self.fail_above.is_some() || self.warmup.is_some() || !self.graphs.is_empty() {
+            return Err(Error::usage("--fail-above, --warmup and --graph are for profiles, and these are models")
+                .next("Leave them out, or give the profiles of the two models."));
+        }
+        Ok(Answer::new(ChangesAnswer { base: load::model::read(base)?, new: load::model::read(new)? }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workspace::MemoryFiles;
+
+    #[test]
+    fn a_limit_that_is_no_percentage_is_refused() {
+        let mut files = MemoryFiles::new();
+        files.insert(
+            "run.csv",
+            "Msg Timestamp,Message,Time,Unit of Measurement,Timing Source,Event Level,Event Identifier\n\
+             0,BACKEND,900,CYCLES,BACKEND,ROOT,Accelerator (execute) time (cycles)\n\
+             0,NODE,900,CYCLES,BACKEND,SUB-EVENT,conv1:OpId_17 (cycles)\n\
+             0,EXECUTE,250,US,BACKEND,ROOT,QNN (execute) time\n",
+        );
+        let workspace = Workspace::new(files);
+        let mut question = Diff::new("run.csv", "run.csv");
+        question.fail_above = Some(0.0);
+        assert!(question.answer(&workspace).unwrap().passed());
+        for limit in [f64::NAN, f64::INFINITY, -1.0] {
+            question.fail_above = Some(limit);
+            assert!(question.answer(&workspace).unwrap_err().message.contains("the limit"), "{limit}");
+        }
+    }
+}
