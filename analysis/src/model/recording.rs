@@ -10,6 +10,7 @@ use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, at_most};
 use qnnscope_core::model::{Batch, Clock, Event, EventKind, EventSink, Phase, Unit, Value};
 
 use super::about::About;
+use super::graph::GraphKey;
 
 type Set<T> = IndexSet<T, foldhash::fast::RandomState>;
 
@@ -100,6 +101,13 @@ pub struct Recording {
     /// The batch that is being read.
     open: Recorded,
     open_labels: Vec<usize>,
+}
+
+impl Layout {
+    /// No profile names the method that a graph belongs to.
+    pub fn graph_key(&self) -> GraphKey<'_> {
+        GraphKey { method: None, name: self.graph.as_deref(), partition: self.partition }
+    }
 }
 
 impl Label {

@@ -116,7 +116,7 @@ fn costs(workspace: &Workspace, path: &Path, graphs: &[Graph]) -> Result<Costs> 
     let mut marks = Marks::default();
     for op in profile.graphs.iter().flat_map(|graph| &graph.ops) {
         if let Some(place) = op.graph_op {
-            let mark = marks.entry(place).or_default();
+            let mark = marks.entry((place.graph, place.op)).or_default();
             *mark = mark.and(Mark { share: Some(op.share), ..Mark::default() });
         }
     }

@@ -12,6 +12,7 @@ use super::regimes::Regimes;
 use super::runs::{Column, Runs};
 use super::stats::summary;
 use super::thresholds::{CLEAR_LEAD, COMPUTE_SHARE_OF_MOSTLY_OVERHEAD, REGIME_SHARE_OF_WORK, SMALLEST_PART_NAMED};
+use crate::model::graph::GraphKey;
 use crate::model::recording::Label;
 
 /// Below this many values, starting threads costs more than it saves.
@@ -71,8 +72,8 @@ impl GraphCost {
         let first_operator = columns.iter().find(|column| column.label.kind == EventKind::OPERATOR);
         let steady_us: Vec<f64> = runs.latencies.iter().filter(|run| !run.is_warmup).map(|run| run.us).collect();
         let mut graph = Self {
-            name: runs.name.unwrap_or_default().to_owned(),
-            partition: runs.partition,
+            name: runs.key.name.unwrap_or_default().to_owned(),
+            partition: runs.key.partition,
             runs: runs.count,
             warmup: runs.warmup,
             unit: first_operator.map_or(Unit::Cycles, |column| column.label.unit),
@@ -90,6 +91,11 @@ impl GraphCost {
         };
         graph.rank_operators();
         graph
+    }
+
+    pub fn key(&self) -> GraphKey<'_> {
+        let name = if self.name.is_empty() { None } else { Some(self.name.as_str()) };
+        GraphKey { method: None, name, partition: self.partition }
     }
 
     /// Shares are of the backend's own totals where those are larger, as they are when rows are missing.

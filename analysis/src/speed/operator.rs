@@ -6,7 +6,7 @@ use qnnscope_core::profile::Summary;
 use super::regimes::Regimes;
 use super::runs::Column;
 use crate::model::detail;
-use crate::model::graph::{OpId, Origin};
+use crate::model::graph::{OpPlace, Origin};
 use crate::model::recording::Label;
 
 /// More than anyone reads, and few enough to search.
@@ -43,8 +43,8 @@ pub struct OpCost {
     /// The operators that ran meanwhile.
     pub overlaps: Vec<String>,
     pub details: Vec<EventCost>,
-    /// Which of the given graphs has it, and as which operator.
-    pub graph_op: Option<(usize, OpId)>,
+    /// Where the given graphs have it.
+    pub graph_op: Option<OpPlace>,
     /// Its place in the run.
     pub(super) position: usize,
     /// Its cost in each run after the warm-up.

@@ -1,7 +1,7 @@
 //! Sorts the inferences of several recordings into graphs.
 //!
-//! A profile's names do not tell its graphs apart: ExecuTorch calls every partition `forward`, and ONNX
-//! Runtime's CSV has none. So runs are of one graph if they also have the same operators.
+//! A profile's keys do not tell its graphs apart: ExecuTorch calls every partition `forward`, and ONNX
+//! Runtime's CSV has no names. So runs are of one graph if they also have the same operators.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -11,23 +11,17 @@ use super::runs::{Run, Runs};
 use super::thresholds::FEWEST_RUNS_FOR_A_WARMUP;
 use crate::error::{Error, Result};
 use crate::model::About;
+use crate::model::graph::GraphKey;
 use crate::model::recording::{Label, Layout, Recording};
 use crate::text::counted;
-
-/// What a run executed.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Contents<'a> {
-    partition: Option<u32>,
-    spans_partitions: bool,
-    /// Their names, sorted.
-    operators: Vec<&'a str>,
-}
 
 /// What all runs of one graph share, in every file.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Signature<'a> {
-    name: Option<&'a str>,
-    contents: Contents<'a>,
+    key: GraphKey<'a>,
+    spans_partitions: bool,
+    /// Their names, sorted.
+    operators: Vec<&'a str>,
 }
 
 /// Within a file the operators' numbers count too, being all that differs between two methods of one
@@ -49,12 +43,12 @@ pub(super) fn by_graph(recordings: &[Recording], warmup: Option<usize>) -> Resul
     for (recording, graphs) in recordings.iter().zip(files) {
         let mut occurrences = HashMap::<Signature<'_>, usize>::default();
         for (SignatureInFile { mut signature, .. }, runs) in graphs {
-            if signature.name.is_none() {
-                signature.name = names.get(&signature.contents).copied().flatten();
+            if signature.key.name.is_none() {
+                signature.key.name = names.get(&signature).copied().flatten();
             }
             let occurrence = occurrences.entry(signature.clone()).or_default();
             *occurrence += 1;
-            let empty = signature.no_runs();
+            let empty = Runs { key: signature.key, spans_partitions: signature.spans_partitions, ..Runs::default() };
             let graph = pooled.entry((signature, *occurrence)).or_insert(empty);
             graph.add(recording, &runs, warmup_of(recording, runs.len(), warmup)?);
         }
@@ -62,20 +56,15 @@ pub(super) fn by_graph(recordings: &[Recording], warmup: Option<usize>) -> Resul
     Ok(pooled.into_values().collect())
 }
 
-impl<'a> Signature<'a> {
-    fn no_runs(&self) -> Runs<'a> {
-        let Contents { partition, spans_partitions, .. } = self.contents;
-        Runs { name: self.name, partition, spans_partitions, ..Runs::default() }
-    }
-}
-
-/// Each graph's name, or `None` where the files give it several. ONNX Runtime's log names graphs and
-/// its CSV does not.
-fn sole_names<'a>(files: &[RunsInFile<'a>]) -> HashMap<Contents<'a>, Option<&'a str>> {
+/// For a signature without its name, the name that the files give it, or `None` where they give it several.
+/// ONNX Runtime's log names graphs and its CSV does not.
+fn sole_names<'a>(files: &[RunsInFile<'a>]) -> HashMap<Signature<'a>, Option<&'a str>> {
     let mut names = HashMap::default();
     for graph in files.iter().flat_map(IndexMap::keys) {
-        let Some(name) = graph.signature.name else { continue };
-        let sole = names.entry(graph.signature.contents.clone()).or_insert(Some(name));
+        let Some(name) = graph.signature.key.name else { continue };
+        let mut unnamed = graph.signature.clone();
+        unnamed.key.name = None;
+        let sole = names.entry(unnamed).or_insert(Some(name));
         if *sole != Some(name) {
             *sole = None;
         }
@@ -105,8 +94,8 @@ fn signature_of<'a>(recording: &'a Recording, layout: &'a Layout) -> SignatureIn
     }
     operators.sort_unstable();
     let (operators, operator_numbers) = operators.into_iter().unzip();
-    let contents = Contents { partition: layout.partition, spans_partitions: layout.spans_partitions, operators };
-    SignatureInFile { signature: Signature { name: layout.graph.as_deref(), contents }, operator_numbers }
+    let signature = Signature { key: layout.graph_key(), spans_partitions: layout.spans_partitions, operators };
+    SignatureInFile { signature, operator_numbers }
 }
 
 /// What the user asked for, or else what the capture recorded, or else the cold first run.

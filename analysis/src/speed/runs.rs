@@ -6,6 +6,7 @@ use qnnscope_core::model::{EventKind, Unit};
 
 use super::latency;
 use crate::model::detail;
+use crate::model::graph::GraphKey;
 use crate::model::recording::{Label, Layout, Recorded, Recording};
 
 /// One inference, as its recording has it.
@@ -13,8 +14,7 @@ pub(super) type Run<'a> = (&'a Layout, &'a Recorded);
 
 #[derive(Default)]
 pub(super) struct Runs<'a> {
-    pub(super) name: Option<&'a str>,
-    pub(super) partition: Option<u32>,
+    pub(super) key: GraphKey<'a>,
     pub(super) spans_partitions: bool,
     pub(super) count: usize,
     pub(super) warmup: usize,

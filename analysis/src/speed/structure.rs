@@ -6,7 +6,7 @@ use qnnscope_core::model::Unit;
 use super::cost::GraphCost;
 use super::operator::OpCost;
 use crate::model::graph::names::{Index, Spelling};
-use crate::model::graph::{Graph, Level, Op, OpId};
+use crate::model::graph::{Graph, GraphId, Level, Op, OpId, OpPlace};
 
 /// How well one of the model's graphs fits a profiled one. The earlier field counts first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ struct Fit {
 }
 
 struct Match {
-    graph: usize,
+    graph: GraphId,
     /// No other graph fits as well.
     is_certain: bool,
 }
@@ -40,12 +40,11 @@ pub(super) fn join(costs: &mut [GraphCost], graphs: &[Graph]) {
     }
 }
 
-fn graphs_by_operator_name(graphs: &[Graph]) -> Index<usize> {
+fn graphs_by_operator_name(graphs: &[Graph]) -> Index<GraphId> {
     let mut entries = Vec::new();
     for (index, graph) in graphs.iter().enumerate().filter(|(_, graph)| graph.level != Level::Cpu) {
         for op in &graph.ops {
-            entries.push((op.name.clone(), index));
-            entries.extend(op.aliases.iter().map(|alias| (alias.clone(), index)));
+            entries.extend(op.names().map(|name| (name.clone(), index)));
         }
     }
     Index::new(entries)
@@ -53,8 +52,8 @@ fn graphs_by_operator_name(graphs: &[Graph]) -> Index<usize> {
 
 /// The graph that has the most of these operators. Of equals it is the least used, and then the first,
 /// so that copies of one graph are taken in turn.
-fn best_match(cost: &GraphCost, graphs: &[Graph], owners: &Index<usize>, uses: &[usize]) -> Option<Match> {
-    let mut fits = HashMap::<usize, Fit>::default();
+fn best_match(cost: &GraphCost, graphs: &[Graph], owners: &Index<GraphId>, uses: &[usize]) -> Option<Match> {
+    let mut fits = HashMap::<GraphId, Fit>::default();
     for op in &cost.ops {
         let Some((spelling, found)) = owners.closest(&op.name) else { continue };
         for &index in found {
@@ -63,9 +62,9 @@ fn best_match(cost: &GraphCost, graphs: &[Graph], owners: &Index<usize>, uses: &
             fit.exactly_named_operators += usize::from(spelling == Spelling::Exact);
         }
     }
-    fits.retain(|&index, _| may_be_the_same_partition(&graphs[index], cost));
+    fits.retain(|&index, _| graphs[index].key().may_be(cost.key()));
     for (&index, fit) in &mut fits {
-        fit.has_the_same_name = graphs[index].name == cost.name;
+        fit.has_the_same_name = graphs[index].key().is_namesake(cost.key());
     }
     let best_fit = *fits.values().max()?;
     fits.retain(|_, fit| *fit == best_fit);
@@ -73,20 +72,13 @@ fn best_match(cost: &GraphCost, graphs: &[Graph], owners: &Index<usize>, uses: &
     Some(Match { graph, is_certain: fits.len() == 1 })
 }
 
-fn may_be_the_same_partition(graph: &Graph, cost: &GraphCost) -> bool {
-    match (graph.partition, cost.partition) {
-        (Some(theirs), Some(ours)) => theirs == ours,
-        _ => true,
-    }
-}
-
-fn join_operators(cost: &mut GraphCost, index: usize, graph: &Graph) {
+fn join_operators(cost: &mut GraphCost, index: GraphId, graph: &Graph) {
     let by_name = graph.op_index();
     // For each of the graph's operators, its first row in `cost.ops`.
     let mut rows: Vec<Option<usize>> = vec![None; graph.ops.len()];
     for (row, op) in cost.ops.iter_mut().enumerate() {
         if let Some(id) = by_name.find(&op.name) {
-            describe(op, index, id, &graph.ops[id]);
+            describe(op, OpPlace { graph: index, op: id }, &graph.ops[id]);
             rows[id].get_or_insert(row);
         } else if op.is_boundary() {
             op.kind = Some(op.name.clone());
@@ -97,7 +89,7 @@ fn join_operators(cost: &mut GraphCost, index: usize, graph: &Graph) {
     for (id, row) in rows.into_iter().enumerate() {
         let Some(row) = row else { continue };
         // A reshape or a transpose that costs nothing was removed, and nothing carries its work.
-        if cost.ops[row].is_free() && !graph.ops[id].is_copy() {
+        if cost.ops[row].is_free() && !graph.ops[id].class.is_copy() {
             cost.ops[row].fused_into = carriers[id].map(|carrier| cost.ops[carrier].name.clone());
         }
     }
@@ -136,7 +128,7 @@ fn join_cpu_kernels(cost: &mut GraphCost, graphs: &[Graph]) {
     if cost.partition.is_some() || cost.unit != Unit::Nanoseconds {
         return;
     }
-    let on_cpu: Vec<usize> = (0..graphs.len()).filter(|&index| graphs[index].level == Level::Cpu).collect();
+    let on_cpu: Vec<GraphId> = (0..graphs.len()).filter(|&index| graphs[index].level == Level::Cpu).collect();
     // No run names its method, so with several there is no telling whose instructions these are.
     let [index] = on_cpu[..] else { return };
     let graph = &graphs[index];
@@ -144,14 +136,14 @@ fn join_cpu_kernels(cost: &mut GraphCost, graphs: &[Graph]) {
         graph.ops.iter().enumerate().filter_map(|(id, op)| Some((op.instruction?, id))).collect();
     for op in &mut cost.ops {
         if let Some(&id) = op.op_id.and_then(|instruction| by_instruction.get(&instruction)) {
-            describe(op, index, id, &graph.ops[id]);
+            describe(op, OpPlace { graph: index, op: id }, &graph.ops[id]);
         }
     }
 }
 
 /// Gives `cost` what the model says of its operator.
-fn describe(cost: &mut OpCost, graph: usize, id: OpId, op: &Op) {
-    cost.graph_op = Some((graph, id));
+fn describe(cost: &mut OpCost, place: OpPlace, op: &Op) {
+    cost.graph_op = Some(place);
     cost.origin = op.origin.clone();
     if !op.kind.is_empty() {
         cost.kind = Some(op.kind.clone());

@@ -121,12 +121,13 @@ fn add_costs<'a>(rows: &mut Vec<Row<'a>>, profile: &'a Profile) {
     // With no graph, an operator can still share its tensor's name, as ExecuTorch's do.
     let by_name = Index::new(unplaced);
     for costs in &profile.graphs {
-        let graph = costs.ops.iter().find_map(|cost| cost.graph_op).map(|(graph, _)| graph);
+        let graph = costs.ops.iter().find_map(|cost| cost.graph_op).map(|place| place.graph);
         for cost in &costs.ops {
-            let placed = cost.graph_op.and_then(|place| by_place.get(&place).copied());
+            let place = cost.graph_op.map(|place| (place.graph, place.op));
+            let placed = place.and_then(|place| by_place.get(&place).copied());
             match placed.or_else(|| by_name.find(&cost.name)) {
                 Some(at) if rows[at].cost.is_none() => rows[at].cost = Some(cost),
-                _ => rows.push(Row { graph, place: cost.graph_op, cost: Some(cost), score: None }),
+                _ => rows.push(Row { graph, place, cost: Some(cost), score: None }),
             }
         }
     }

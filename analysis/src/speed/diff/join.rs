@@ -38,13 +38,7 @@ struct Row<'a> {
 }
 
 pub(super) fn by_name<'a>(base: &'a Profile, new: &'a Profile) -> Joined<'a> {
-    let mut base_graphs: Vec<&GraphCost> = base.graphs.iter().chain(&base.methods).collect();
-    let mut new_graphs: Vec<&GraphCost> = new.graphs.iter().chain(&new.methods).collect();
-    // Graphs pair up by name if both profiles have the same names, and otherwise as they ran.
-    if sorted_names(&base_graphs) == sorted_names(&new_graphs) {
-        base_graphs.sort_by_key(|graph| &graph.name);
-        new_graphs.sort_by_key(|graph| &graph.name);
-    }
+    let (base_graphs, new_graphs) = in_one_order(base, new);
     let base_rows = in_run_order(&base_graphs);
     let new_rows = in_run_order(&new_graphs);
 
@@ -75,10 +69,23 @@ pub(super) fn by_name<'a>(base: &'a Profile, new: &'a Profile) -> Joined<'a> {
     Joined { ops, graphs: latency_pairs(&base_graphs, &new_graphs), added, removed }
 }
 
-fn sorted_names<'a>(graphs: &[&'a GraphCost]) -> Vec<&'a str> {
-    let mut names: Vec<&str> = graphs.iter().map(|graph| graph.name.as_str()).collect();
-    names.sort_unstable();
-    names
+/// By name if both profiles have the same names, and otherwise as they ran.
+fn in_one_order<'a>(base: &'a Profile, new: &'a Profile) -> (Vec<&'a GraphCost>, Vec<&'a GraphCost>) {
+    let sorted_base = by_key(base);
+    let sorted_new = by_key(new);
+    let are_namesakes = sorted_base.len() == sorted_new.len()
+        && sorted_base.iter().zip(&sorted_new).all(|(base, new)| base.key().is_namesake(new.key()));
+    if are_namesakes { (sorted_base, sorted_new) } else { (as_run(base), as_run(new)) }
+}
+
+fn as_run(profile: &Profile) -> Vec<&GraphCost> {
+    profile.graphs.iter().chain(&profile.methods).collect()
+}
+
+fn by_key(profile: &Profile) -> Vec<&GraphCost> {
+    let mut graphs = as_run(profile);
+    graphs.sort_by_key(|graph| graph.key());
+    graphs
 }
 
 /// None for one graph, which the total covers, or where the model was partitioned anew.
