@@ -5,41 +5,30 @@
 //! data, or the text, the JSON and the other [formats](Format) that the program writes.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+// What only the shells use is unused without their feature. All that is then left to export must be documented.
+#![cfg_attr(not(feature = "internal"), allow(dead_code, unreachable_pub, unused_imports), deny(missing_docs))]
 
+mod accuracy;
+mod audit;
+mod bytes;
+mod changes;
+mod convert;
+mod error;
+mod experiment;
+mod finding;
+#[cfg(feature = "internal")]
 #[doc(hidden)]
-pub mod accuracy;
-#[doc(hidden)]
-pub mod audit;
-#[doc(hidden)]
-pub mod bytes;
-#[doc(hidden)]
-pub mod changes;
-#[doc(hidden)]
-pub mod convert;
-#[doc(hidden)]
-pub mod error;
-#[doc(hidden)]
-pub mod experiment;
-#[doc(hidden)]
-pub mod finding;
-#[doc(hidden)]
-pub mod load;
-#[doc(hidden)]
-pub mod loading;
-#[doc(hidden)]
-pub mod log;
-#[doc(hidden)]
-pub mod model;
+pub mod internal;
+mod load;
+mod loading;
+mod log;
+mod model;
 pub mod question;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod speed;
+mod report;
+mod speed;
 #[cfg(test)]
 mod tests;
-#[doc(hidden)]
-pub mod text;
+mod text;
 mod workspace;
 
 pub use bytes::Bytes;

@@ -3,7 +3,7 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// `41200` as `41,200`.
-pub fn grouped(value: impl Into<i128>) -> String {
+pub(crate) fn grouped(value: impl Into<i128>) -> String {
     let value = value.into();
     let digits = value.unsigned_abs().to_string();
     let mut text = String::from(if value < 0 { "-" } else { "" });
@@ -30,7 +30,7 @@ pub fn significant(value: f64, digits: usize) -> String {
 }
 
 /// A fraction as a percentage, with as many decimals as its size calls for.
-pub fn percent(fraction: f64) -> String {
+pub(crate) fn percent(fraction: f64) -> String {
     match fraction.abs() {
         0.1.. => format!("{:.0} %", 100.0 * fraction),
         _ => format!("{} %", significant(100.0 * fraction, 2)),
@@ -87,7 +87,7 @@ fn is_control(c: char) -> bool {
 }
 
 /// For a name that stands on every row, such as a graph's: a huge one must not be kept that often.
-pub fn clipped(name: &str) -> String {
+pub(crate) fn clipped(name: &str) -> String {
     const MOST_BYTES: usize = 512;
     if name.len() <= MOST_BYTES {
         name.to_owned()
@@ -97,7 +97,7 @@ pub fn clipped(name: &str) -> String {
 }
 
 /// Cuts out the middle, as names differ at both ends.
-pub fn shortened(text: String, width: usize) -> String {
+pub(crate) fn shortened(text: String, width: usize) -> String {
     if text.width() <= width {
         return text;
     }

@@ -1,4 +1,4 @@
-use qnnscope_analysis::error::Error;
+use qnnscope_analysis::Error;
 
 /// The process's exit status. Scripts depend on these numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use clap::Parser;
-use qnnscope_analysis::load::{self, Input};
-use qnnscope_analysis::model::Holds;
+use qnnscope_analysis::internal::load::{self, Input};
+use qnnscope_analysis::internal::model::Holds;
 
 use crate::command::Command;
 use crate::disk::disk;
@@ -17,7 +17,7 @@ pub fn reads_as(kind: &str, path: &Path) -> bool {
     input.is_some_and(|input| match input.kind.holds() {
         Holds::Graph => load::model::read(&input).is_ok(),
         Holds::Events => load::profile::read(&input).is_ok(),
-        Holds::Samples => qnnscope_analysis::model::samples::Stored::open(disk(), path).is_ok(),
+        Holds::Samples => qnnscope_analysis::internal::model::samples::Stored::open(disk(), path).is_ok(),
         Holds::Other => true,
     })
 }

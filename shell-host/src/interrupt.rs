@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 /// The shell's convention for a process that SIGINT ended.
 const INTERRUPTED: i32 = 130;

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::report::{Report, Tone};
-use qnnscope_analysis::text::inert;
-use qnnscope_analysis::{Progress, Task};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::report::{Report, Tone};
+use qnnscope_analysis::internal::text::inert;
+use qnnscope_analysis::{Error, Progress, Result, Task};
 
 /// A bar on stderr, drawn only on a terminal and cleared when dropped.
 pub(crate) fn bar(doing: impl Into<String>, steps: u64) -> ProgressBar {

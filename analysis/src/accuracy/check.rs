@@ -58,7 +58,7 @@ pub fn parse_metric(name: &str) -> Result<Metric> {
 
 /// One reason that a check fails. Tensors are indices into the comparison's records.
 #[derive(Debug)]
-pub enum Failure {
+pub(crate) enum Failure {
     NothingCompared,
     AtFault { tensor: usize },
     PastLimit { threshold: Threshold, tensors: Vec<usize> },
@@ -66,7 +66,7 @@ pub enum Failure {
 }
 
 /// Empty if the check passes. With no thresholds, a layer at fault fails it too.
-pub fn failures(comparison: Option<&Comparison>, asked: &[Threshold]) -> Vec<Failure> {
+pub(crate) fn failures(comparison: Option<&Comparison>, asked: &[Threshold]) -> Vec<Failure> {
     let Some(comparison) = comparison else { return vec![Failure::NothingCompared] };
     let mut failures = Vec::new();
     let mut thresholds = asked.to_vec();

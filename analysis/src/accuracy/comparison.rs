@@ -48,7 +48,7 @@ impl Comparison {
     }
 }
 
-pub fn compare(sides: Sides, subject: &Subject, options: &Options) -> Result<Comparison> {
+pub(crate) fn compare(sides: Sides, subject: &Subject, options: &Options) -> Result<Comparison> {
     let device_path = sides.device.path.clone();
     let is_dump = sides.device.is_dump;
     let (mut pairs, unmatched) = pairing::pair(sides, &subject.graphs, &options.stated)?;
@@ -72,7 +72,12 @@ pub fn compare(sides: Sides, subject: &Subject, options: &Options) -> Result<Com
 }
 
 /// `None` if the run was given no references.
-pub fn compare_scores(scores: &[Score<'_>], is_cut: bool, subject: &Subject, options: &Options) -> Option<Comparison> {
+pub(crate) fn compare_scores(
+    scores: &[Score<'_>],
+    is_cut: bool,
+    subject: &Subject,
+    options: &Options,
+) -> Option<Comparison> {
     if scores.is_empty() {
         return None;
     }

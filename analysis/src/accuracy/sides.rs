@@ -37,7 +37,11 @@ struct Candidate {
 }
 
 /// The two sets that share the most names; `None` if no two go together.
-pub fn choose(mut references: Vec<Results>, mut devices: Vec<Results>, graphs: &[Graph]) -> Result<Option<Sides>> {
+pub(crate) fn choose(
+    mut references: Vec<Results>,
+    mut devices: Vec<Results>,
+    graphs: &[Graph],
+) -> Result<Option<Sides>> {
     let candidates = candidates(&references, &devices, graphs);
     let Some(best) = candidates.iter().min_by_key(|candidate| Reverse(candidate.merit)) else { return Ok(None) };
     let reference = references.swap_remove(best.reference);

@@ -13,7 +13,7 @@ use crate::finding::{Evidence, Finding};
 use crate::model::Model;
 use crate::model::graph::Graph;
 
-pub struct Audited {
+pub(crate) struct Audited {
     /// The gravest risk first.
     pub findings: Vec<Finding>,
     /// Whether any graph says which operator feeds which. Most checks need that.
@@ -21,7 +21,7 @@ pub struct Audited {
 }
 
 /// `graphs` are those of `models`, merged.
-pub fn audit(models: &[Model], graphs: &[Graph]) -> Audited {
+pub(crate) fn audit(models: &[Model], graphs: &[Graph]) -> Audited {
     let mut findings = Vec::new();
     for model in models {
         findings.extend(placement::findings(model));

@@ -9,7 +9,7 @@ pub(super) const REDERIVING: f32 = 1e-3;
 
 /// How two encodings differ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum EncodingChange {
+pub(crate) enum EncodingChange {
     /// In their bits or their number of scales, or only one is quantized.
     Scheme,
     /// In LPBQ's multipliers for the blocks.

@@ -5,15 +5,15 @@ mod models;
 mod overrides;
 mod target;
 
-pub use encoding::EncodingChange;
-pub use models::{Change, Depth, ModelChanges, Side, Sides, What};
-pub use overrides::{Applied, Fates, Folded};
-pub use target::{Setting, SettingChange};
+pub(crate) use encoding::EncodingChange;
+pub(crate) use models::{Change, Depth, ModelChanges, Side, Sides, What};
+pub(crate) use overrides::{Applied, Fates, Folded};
+pub(crate) use target::Setting;
 
 use crate::model::{Kind, Model};
 
 /// What two files are to each other.
-pub enum Changes<'a> {
+pub(crate) enum Changes<'a> {
     /// Two models, or two encodings files.
     Models(ModelChanges<'a>),
     /// An encodings file, and the model that was converted with it.
@@ -21,7 +21,7 @@ pub enum Changes<'a> {
 }
 
 /// An encodings file may stand on either side.
-pub fn diff<'a>(base: &'a Model, new: &'a Model) -> Changes<'a> {
+pub(crate) fn diff<'a>(base: &'a Model, new: &'a Model) -> Changes<'a> {
     if base.kind == Kind::Encodings && new.kind != Kind::Encodings {
         Changes::Overrides(Fates::new(&base.graphs[0], &new.graphs))
     } else if new.kind == Kind::Encodings && base.kind != Kind::Encodings {

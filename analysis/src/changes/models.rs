@@ -10,7 +10,7 @@ use super::target::{SettingChange, setting_changes};
 use crate::model::Model;
 use crate::model::graph::{Graph, Level, Op, Tensor};
 
-pub struct ModelChanges<'a> {
+pub(crate) struct ModelChanges<'a> {
     /// The target's first, and then graph by graph.
     pub changes: Vec<Change<'a>>,
     pub depth: Depth,
@@ -18,7 +18,7 @@ pub struct ModelChanges<'a> {
 
 /// How much of the models the files let us compare. The values of weights never are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
+pub(crate) enum Depth {
     /// One is compiled, and shows only its target, inputs and outputs.
     Ports,
     /// They are from different stages, whose operators do not correspond.
@@ -26,13 +26,13 @@ pub enum Depth {
     Operators,
 }
 
-pub struct Change<'a> {
+pub(crate) struct Change<'a> {
     /// The graph that it is in, where the models have several.
     pub graph: Option<&'a Graph>,
     pub what: What<'a>,
 }
 
-pub enum What<'a> {
+pub(crate) enum What<'a> {
     Target(SettingChange),
     /// Only one model has this graph.
     Graph(Sides<'a, Graph>),
@@ -49,28 +49,28 @@ pub enum What<'a> {
 
 /// Where a tensor stands in its graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub(crate) enum Side {
     Input,
     Output,
     Inner,
 }
 
 /// One thing, in the models that have it.
-pub enum Sides<'a, T> {
+pub(crate) enum Sides<'a, T> {
     Both { base: &'a T, new: &'a T },
     Removed(&'a T),
     Added(&'a T),
 }
 
 impl<'a, T> Sides<'a, T> {
-    pub fn base(&self) -> Option<&'a T> {
+    pub(crate) fn base(&self) -> Option<&'a T> {
         match *self {
             Self::Both { base, .. } | Self::Removed(base) => Some(base),
             Self::Added(_) => None,
         }
     }
 
-    pub fn updated(&self) -> Option<&'a T> {
+    pub(crate) fn updated(&self) -> Option<&'a T> {
         match *self {
             Self::Both { new, .. } | Self::Added(new) => Some(new),
             Self::Removed(_) => None,
@@ -78,7 +78,7 @@ impl<'a, T> Sides<'a, T> {
     }
 
     /// As the new model has it, or failing that the base.
-    pub fn latest(&self) -> &'a T {
+    pub(crate) fn latest(&self) -> &'a T {
         match *self {
             Self::Both { new: item, .. } | Self::Added(item) | Self::Removed(item) => item,
         }

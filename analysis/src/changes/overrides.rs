@@ -9,7 +9,7 @@ use crate::model::graph::{Encoding, Graph, Level, Tensor, TensorId};
 
 /// Each override, by what became of it. An override is a tensor of the encodings file.
 #[derive(Default)]
-pub struct Fates<'a> {
+pub(crate) struct Fates<'a> {
     /// How many the file has. One may apply in several graphs.
     pub overrides: usize,
     pub kept: Vec<Applied<'a>>,
@@ -24,14 +24,14 @@ pub struct Fates<'a> {
 }
 
 /// An override, and the graph's tensor that it names.
-pub struct Applied<'a> {
+pub(crate) struct Applied<'a> {
     pub wanted: &'a Tensor,
     pub found: &'a Tensor,
     pub change: Option<EncodingChange>,
 }
 
 /// An override that names no tensor of the graph.
-pub struct Folded<'a> {
+pub(crate) struct Folded<'a> {
     pub wanted: &'a Tensor,
     /// The renamed copy that has its encoding.
     pub passed_on_to: Option<&'a Tensor>,
@@ -67,7 +67,7 @@ impl<'a> Fates<'a> {
     }
 
     /// Whether the graph departs from an override.
-    pub fn differs(&self) -> bool {
+    pub(crate) fn differs(&self) -> bool {
         !self.changed.is_empty() || !self.folded.is_empty()
     }
 

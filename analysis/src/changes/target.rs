@@ -7,7 +7,7 @@ use crate::text::bytes;
 
 /// A property of a whole compiled model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Setting {
+pub(crate) enum Setting {
     Soc,
     Sdk,
     Vtcm,
@@ -30,7 +30,7 @@ const SETTINGS: [Setting; 7] = [
 
 /// A setting's distinct values in each model, as its contexts and graphs may have several.
 #[derive(Debug)]
-pub struct SettingChange {
+pub(crate) struct SettingChange {
     pub setting: Setting,
     pub base: BTreeSet<String>,
     pub new: BTreeSet<String>,

@@ -24,14 +24,14 @@ pub enum Direction {
 }
 
 /// A tensor and a scheme that fit each other.
-pub struct Conversion {
+pub(crate) struct Conversion {
     source: Stored,
     scheme: Scheme,
     direction: Direction,
 }
 
 /// What was written.
-pub struct Converted {
+pub(crate) struct Converted {
     pub scheme: Scheme,
     pub direction: Direction,
     pub elements: u64,
@@ -40,7 +40,12 @@ pub struct Converted {
 }
 
 impl Conversion {
-    pub fn new(mut source: Stored, stated: &Stated, graphs: Option<&[Graph]>, direction: Direction) -> Result<Self> {
+    pub(crate) fn new(
+        mut source: Stored,
+        stated: &Stated,
+        graphs: Option<&[Graph]>,
+        direction: Direction,
+    ) -> Result<Self> {
         let scheme = match direction {
             Direction::Quantize(_) => scheme_for_floats(&source, stated, graphs)?,
             Direction::Dequantize => {
@@ -55,7 +60,7 @@ impl Conversion {
     }
 
     /// Writes the content of the file `to`: a NumPy array if it ends in `.npy`, and otherwise bare elements.
-    pub fn write(self, to: &Path, out: &mut dyn Write, watcher: &Watcher) -> Result<Converted> {
+    pub(crate) fn write(self, to: &Path, out: &mut dyn Write, watcher: &Watcher) -> Result<Converted> {
         let Self { source, scheme, direction } = self;
         let (rounding, written_type) = match direction {
             Direction::Quantize(rounding) => (rounding, scheme.data_type),

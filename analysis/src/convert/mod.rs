@@ -5,6 +5,7 @@ mod scheme;
 mod stated;
 mod turns;
 
-pub use conversion::{Conversion, Converted, Direction};
-pub use scheme::Scheme;
+pub use conversion::Direction;
+pub(crate) use conversion::{Conversion, Converted};
+pub(crate) use scheme::Scheme;
 pub use stated::Stated;

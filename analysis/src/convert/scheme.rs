@@ -7,7 +7,7 @@ use super::turns::{Bands, ChannelAxis, Turns};
 use crate::error::{Error, Result};
 use crate::model::graph::Encoding;
 
-pub struct Scheme {
+pub(crate) struct Scheme {
     pub data_type: DataType,
     pub storage: Storage,
     pub shape: Option<Shape>,
@@ -20,7 +20,12 @@ pub struct Scheme {
 
 impl Scheme {
     /// `axis` overrides the encoding's own.
-    pub fn new(data_type: DataType, shape: Option<Shape>, encoding: Encoding, axis: Option<isize>) -> Result<Self> {
+    pub(crate) fn new(
+        data_type: DataType,
+        shape: Option<Shape>,
+        encoding: Encoding,
+        axis: Option<isize>,
+    ) -> Result<Self> {
         let Some(storage) = data_type.storage() else {
             return Err(Error::usage(format_args!("data type {data_type} is not supported")));
         };
@@ -60,17 +65,17 @@ impl Scheme {
     }
 
     /// Whether the codes are floats or plain integers.
-    pub fn is_cast(&self) -> bool {
+    pub(crate) fn is_cast(&self) -> bool {
         self.turns.is_none()
     }
 
     /// The lowest and the highest code.
-    pub fn code_range(&self) -> Option<(i64, i64)> {
+    pub(crate) fn code_range(&self) -> Option<(i64, i64)> {
         let spare = self.data_type.bits() - self.bits;
         self.data_type.code_range().map(|(low, high)| (low >> spare, high >> spare))
     }
 
-    pub fn codec(&self, rounding: Rounding) -> Result<Codec<'_>> {
+    pub(crate) fn codec(&self, rounding: Rounding) -> Result<Codec<'_>> {
         let bands = self.turns.as_ref().map(Turns::bands).transpose()?;
         let mut quantizer = Quantizer::new(self.data_type, rounding).map_err(Error::usage)?;
         if let Some((lowest, highest)) = self.code_range() {
@@ -81,14 +86,14 @@ impl Scheme {
 }
 
 /// Converts the chunk that starts at element `first`. Buffers must fit the chunk.
-pub struct Codec<'a> {
+pub(crate) struct Codec<'a> {
     scheme: &'a Scheme,
     quantizer: Quantizer,
     bands: Option<Bands<'a>>,
 }
 
 impl Codec<'_> {
-    pub fn quantize(&self, first: u64, values: &[f32], codes: &mut [u8]) -> Result<()> {
+    pub(crate) fn quantize(&self, first: u64, values: &[f32], codes: &mut [u8]) -> Result<()> {
         let Some(bands) = &self.bands else {
             return self.quantizer.quantize(values, None, codes).map_err(Error::usage);
         };
@@ -100,7 +105,7 @@ impl Codec<'_> {
         Ok(())
     }
 
-    pub fn dequantize(&self, first: u64, codes: &[u8], values: &mut [f32]) -> Result<()> {
+    pub(crate) fn dequantize(&self, first: u64, codes: &[u8], values: &mut [f32]) -> Result<()> {
         let Scheme { data_type, storage, bits, .. } = *self.scheme;
         let mut codes = std::borrow::Cow::from(codes);
         if storage == Storage::I8 && bits < 8 {

@@ -18,5 +18,5 @@ mod tests;
 mod values;
 
 pub use executor::{Executor, Run, Variant};
-pub use note::{CpuOperator, Note};
+pub(crate) use note::{CpuOperator, Note};
 pub use values::{Array, Values};

@@ -5,7 +5,7 @@ use qnnscope_core::model::{Affine, Shape};
 use crate::model::results::Side;
 
 #[derive(Debug, Clone)]
-pub enum Evidence {
+pub(crate) enum Evidence {
     /// The tensor at the finding's place is at fault.
     Fault {
         sign: Sign,
@@ -33,21 +33,21 @@ pub enum Evidence {
 
 /// A figure of another tensor than the one at the finding's place.
 #[derive(Debug, Clone)]
-pub struct Named {
+pub(crate) struct Named {
     pub tensor: String,
     pub value: f64,
 }
 
 /// Real values from `low` to `high`.
 #[derive(Debug, Clone, Copy)]
-pub struct Span {
+pub(crate) struct Span {
     pub low: f64,
     pub high: f64,
 }
 
 /// What a fault leaves in the tensors, and noise does not.
 #[derive(Debug, Clone)]
-pub enum Sign {
+pub(crate) enum Sign {
     Clipping(Clipping),
     CoarseStep(CoarseStep),
     Outliers(Outliers),
@@ -83,7 +83,7 @@ pub enum Sign {
 
 /// The reference leaves the tensor's range.
 #[derive(Debug, Clone)]
-pub struct Clipping {
+pub(crate) struct Clipping {
     pub range: Span,
     pub reference: Span,
     pub advised: Span,
@@ -96,7 +96,7 @@ pub struct Clipping {
 
 /// The reference needs little of the tensor's range.
 #[derive(Debug, Clone)]
-pub struct CoarseStep {
+pub(crate) struct CoarseStep {
     pub range: Span,
     pub reference: Span,
     pub used_share: f64,
@@ -108,14 +108,14 @@ pub struct CoarseStep {
 }
 
 #[derive(Debug, Clone)]
-pub struct Narrowed {
+pub(crate) struct Narrowed {
     pub range: Span,
     pub limit_db: f64,
 }
 
 /// A few large values take the tensor's range.
 #[derive(Debug, Clone)]
-pub struct Outliers {
+pub(crate) struct Outliers {
     pub pattern: OutlierPattern,
     /// The later tensor in which the harm shows, with its SQNR; `None` if it shows in this one.
     pub victim: Option<Named>,
@@ -123,7 +123,7 @@ pub struct Outliers {
 }
 
 #[derive(Debug, Clone)]
-pub enum OutlierPattern {
+pub(crate) enum OutlierPattern {
     /// `channel` is the widest of `count` such channels, and `ratio` times as wide as the median one.
     /// Rounding leaves the others `rest_db`.
     Channels { channel: usize, count: usize, ratio: f64, rest_db: f64 },
@@ -135,7 +135,7 @@ pub enum OutlierPattern {
 
 /// The device's values are a multiple of the reference's.
 #[derive(Debug, Clone)]
-pub struct Gain {
+pub(crate) struct Gain {
     /// The part of the gain that its inputs do not account for.
     pub gain: f64,
     /// Whether values saturate, so that the true gain is higher.
@@ -147,7 +147,7 @@ pub struct Gain {
 
 /// Whose weights may have the wrong scale.
 #[derive(Debug, Clone, Copy)]
-pub enum SuspectWeights {
+pub(crate) enum SuspectWeights {
     ThisLayer,
     ThisOrAnUnsavedLayer,
     /// No edges are known.
@@ -155,7 +155,7 @@ pub enum SuspectWeights {
 }
 
 #[derive(Debug, Clone)]
-pub struct CoarseWeights {
+pub(crate) struct CoarseWeights {
     /// The weights with their SQNR, the worst first.
     pub weights: Vec<Named>,
     /// The lowest of any compared tensor.
@@ -168,14 +168,14 @@ pub struct CoarseWeights {
 
 /// A tensor is further from a quantized simulation than rounding explains. Steps are 8-bit ones, RMS.
 #[derive(Debug, Clone)]
-pub struct Drift {
+pub(crate) struct Drift {
     pub steps: f64,
     pub input_steps: f64,
     pub pattern: DriftPattern,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum DriftPattern {
+pub(crate) enum DriftPattern {
     Shift,
     Gain(f64),
     Noise { normal_steps: f64 },
@@ -183,7 +183,7 @@ pub enum DriftPattern {
 
 /// What is known of a tensor that is suddenly far worse, for no known cause.
 #[derive(Debug, Clone, Copy)]
-pub enum Break {
+pub(crate) enum Break {
     /// Its values are spread as the reference's are, yet unrelated to them.
     Unrelated,
     AfterUnsavedLayers,
@@ -223,7 +223,7 @@ impl Evidence {
 }
 
 impl Sign {
-    pub fn cause(&self) -> &'static str {
+    pub(crate) fn cause(&self) -> &'static str {
         match self {
             Self::Clipping(_) => "clipping",
             Self::CoarseStep(_) | Self::Outliers(_) => "coarse_step",

@@ -6,7 +6,7 @@ use super::loading::Obstacle;
 
 /// What a finding puts at risk, gravest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Risk {
+pub(crate) enum Risk {
     Loading,
     Accuracy,
     Speed,
@@ -14,7 +14,7 @@ pub enum Risk {
 
 /// A range's width is its highest value less its lowest.
 #[derive(Debug, Clone)]
-pub enum Evidence {
+pub(crate) enum Evidence {
     // At a tensor.
     /// `bad` of its `scales` are zero, negative, absurdly large or not numbers.
     BadScale {
@@ -95,7 +95,7 @@ pub enum Evidence {
 }
 
 #[derive(Debug, Clone)]
-pub struct MethodStep {
+pub(crate) struct MethodStep {
     /// Shared, as each of a method's many steps may be a finding.
     pub method: Arc<str>,
     /// The instruction or node, counted from 0.
@@ -120,7 +120,7 @@ impl Evidence {
         }
     }
 
-    pub fn risk(&self) -> Risk {
+    pub(crate) fn risk(&self) -> Risk {
         match self {
             Self::Vtcm { .. } => Risk::Loading,
             Self::BadScale { .. }

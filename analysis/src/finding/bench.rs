@@ -2,7 +2,7 @@
 
 /// A `change` is a fraction of the earlier time, and negative where the later runs are faster.
 #[derive(Debug, Clone)]
-pub enum Evidence {
+pub(crate) enum Evidence {
     /// The later half of the rounds against the earlier half.
     DriftAcrossRounds { change: f64 },
     /// The second half of each burst against its first.

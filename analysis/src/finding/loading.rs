@@ -6,7 +6,7 @@ use super::failure::Cause;
 use crate::model::shipment::Part;
 
 #[derive(Debug, Clone)]
-pub enum Evidence {
+pub(crate) enum Evidence {
     Obstacle(Obstacle),
     /// An HTP config has settings for a graph that no model has. QNN drops them silently.
     ConfigForOtherGraph {

@@ -3,13 +3,13 @@
 //! Each file here lists what one analysis can find, with the figures that show it. The words for
 //! those are in `report::wording`.
 
-pub mod accuracy;
-pub mod audit;
-pub mod bench;
-pub mod failure;
+pub(crate) mod accuracy;
+pub(crate) mod audit;
+pub(crate) mod bench;
+pub(crate) mod failure;
 mod fix;
-pub mod loading;
-pub mod log;
+pub(crate) mod loading;
+pub(crate) mod log;
 mod place;
 
 pub use fix::Fix;
@@ -28,7 +28,7 @@ pub struct Finding {
 
 /// The cause with its figures, by the analysis that found it.
 #[derive(Debug, Clone)]
-pub enum Evidence {
+pub(crate) enum Evidence {
     Accuracy(accuracy::Evidence),
     Audit(audit::Evidence),
     Bench(bench::Evidence),
@@ -37,8 +37,7 @@ pub enum Evidence {
 }
 
 impl Finding {
-    #[doc(hidden)]
-    pub fn new(evidence: Evidence, place: Place) -> Self {
+    pub(crate) fn new(evidence: Evidence, place: Place) -> Self {
         Self { place, fixes: Vec::new(), evidence }
     }
 

@@ -11,7 +11,7 @@ pub mod profile;
 pub mod results;
 mod samples;
 pub mod shipment;
-pub mod survey;
+pub(crate) mod survey;
 
 pub use input::{Input, files_below};
 pub use input_list::InputList;

@@ -5,7 +5,7 @@ use crate::model::{Context, Model};
 ///
 /// The sums saturate, as a damaged file may state any size.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Memory {
+pub(crate) struct Memory {
     /// Weights and code.
     pub blob_bytes: u64,
     /// The graphs of one context share one buffer.
@@ -14,7 +14,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn of_context(context: &Context) -> Self {
+    pub(crate) fn of_context(context: &Context) -> Self {
         Self {
             blob_bytes: context.blob_bytes.saturating_add(context.shared_bytes),
             spill_fill_bytes: context.builds().map(|build| build.spill_fill_bytes).max().unwrap_or(0),
@@ -23,7 +23,7 @@ impl Memory {
     }
 
     /// Of a bundle's alternatives, the largest counts.
-    pub fn of_model(model: &Model) -> Self {
+    pub(crate) fn of_model(model: &Model) -> Self {
         let mut memory = Self::default();
         for alternatives in model.alternatives() {
             let largest = alternatives.iter().map(Self::of_context).max_by_key(Self::total_bytes);
@@ -32,7 +32,7 @@ impl Memory {
         memory
     }
 
-    pub fn total_bytes(&self) -> u64 {
+    pub(crate) fn total_bytes(&self) -> u64 {
         self.blob_bytes.saturating_add(self.spill_fill_bytes).saturating_add(self.io_bytes)
     }
 }

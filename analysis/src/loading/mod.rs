@@ -5,7 +5,7 @@ mod shipment;
 mod verdict;
 mod will_load;
 
-pub use memory::Memory;
-pub use shipment::{Assessment, assess};
-pub use verdict::Verdict;
-pub use will_load::{Target, is_fp16_spec, vtcm_excess, will_load};
+pub(crate) use memory::Memory;
+pub(crate) use shipment::{Assessment, assess};
+pub(crate) use verdict::Verdict;
+pub(crate) use will_load::{Target, is_fp16_spec, vtcm_excess, will_load};

@@ -21,7 +21,7 @@ use crate::model::shipment::{Broken, Folder, Library, Part};
 /// Of the models' graphs, a warning about a config keeps this many names: enough to show how they are spelt.
 const GRAPHS_NAMED: usize = 3;
 
-pub struct Assessment {
+pub(crate) struct Assessment {
     pub verdict: Verdict,
     /// What the binaries were held to. Unless a runtime was given, it is that of the folder's backend.
     pub target: Target,
@@ -30,7 +30,7 @@ pub struct Assessment {
     pub memory: Memory,
 }
 
-pub fn assess(folder: &Folder, given: Target) -> Assessment {
+pub(crate) fn assess(folder: &Folder, given: Target) -> Assessment {
     let backend = folder.library(Part::Backend);
     let target = given.or(Target { soc: None, runtime: backend.and_then(version_of) });
     let mut verdict = Verdict::default();

@@ -6,7 +6,7 @@ use crate::finding::{Evidence, Finding, Place};
 
 /// Whether something will load. It lists each obstacle once for a file, though every partition may meet it.
 #[derive(Debug, Clone, Default)]
-pub struct Verdict {
+pub(crate) struct Verdict {
     reasons: Vec<Finding>,
     unknowns: Vec<Finding>,
     listed: BTreeSet<(Option<PathBuf>, Obstacle)>,
@@ -14,7 +14,7 @@ pub struct Verdict {
 
 impl Verdict {
     /// `None` where it cannot be told.
-    pub fn loads(&self) -> Option<bool> {
+    pub(crate) fn loads(&self) -> Option<bool> {
         if !self.reasons.is_empty() {
             Some(false)
         } else if self.unknowns.is_empty() {
@@ -25,22 +25,22 @@ impl Verdict {
     }
 
     /// Why it will not load.
-    pub fn reasons(&self) -> &[Finding] {
+    pub(crate) fn reasons(&self) -> &[Finding] {
         &self.reasons
     }
 
     /// What may stop it, and the files do not settle.
-    pub fn unknowns(&self) -> &[Finding] {
+    pub(crate) fn unknowns(&self) -> &[Finding] {
         &self.unknowns
     }
 
     /// The obstacles of its reasons.
-    pub fn certain_obstacles(&self) -> impl Iterator<Item = &Obstacle> {
+    pub(crate) fn certain_obstacles(&self) -> impl Iterator<Item = &Obstacle> {
         self.reasons.iter().filter_map(obstacle_of)
     }
 
     /// The obstacles of its unknowns.
-    pub fn possible_obstacles(&self) -> impl Iterator<Item = &Obstacle> {
+    pub(crate) fn possible_obstacles(&self) -> impl Iterator<Item = &Obstacle> {
         self.unknowns.iter().filter_map(obstacle_of)
     }
 

@@ -34,7 +34,7 @@ impl Target {
 }
 
 /// Checks what it is given: without a chip or a runtime, only the file itself.
-pub fn will_load(model: &Model, target: Target) -> Verdict {
+pub(crate) fn will_load(model: &Model, target: Target) -> Verdict {
     let mut verdict = Verdict::default();
     if let Some(soc) = target.soc
         && soc.arch < FIRST_HTP_ARCH
@@ -127,7 +127,7 @@ fn check_vtcm(context: &Context, soc: &Soc, verdict: &mut Verdict) {
 }
 
 /// The obstacle where the context asks for more VTCM than the chip can have.
-pub fn vtcm_excess(context: &Context, soc: &Soc) -> Option<Obstacle> {
+pub(crate) fn vtcm_excess(context: &Context, soc: &Soc) -> Option<Obstacle> {
     let most_of_any = Soc::all().iter().filter_map(|soc| soc.vtcm_mb).max().unwrap_or(LEAST_VTCM_MB);
     let mebibytes = soc.vtcm_mb.unwrap_or(most_of_any);
     let asked_bytes = asked_vtcm_bytes(context);
@@ -179,7 +179,7 @@ fn arithmetic(model: &Model) -> Arithmetic {
 }
 
 /// Whether an ExecuTorch partition was compiled to run in fp16.
-pub fn is_fp16_spec(compile_spec: &serde_json::Value) -> bool {
+pub(crate) fn is_fp16_spec(compile_spec: &serde_json::Value) -> bool {
     compile_spec["backend_options"]["htp_options"]["precision"] == FP16_PRECISION
 }
 

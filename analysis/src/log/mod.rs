@@ -13,5 +13,6 @@ mod signs;
 mod tests;
 mod with_model;
 
-pub use diagnosis::{Diagnosis, diagnose};
-pub use with_model::stated_target;
+pub(crate) use diagnosis::Diagnosis;
+pub use diagnosis::diagnose;
+pub(crate) use with_model::stated_target;

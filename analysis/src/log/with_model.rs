@@ -15,7 +15,7 @@ use crate::model::{Dim, Kind, Model, PayloadKind};
 const NO_FP16_REFUSED_SHARE: f64 = 0.5;
 
 /// The chip and the runtime, as far as the log names them.
-pub fn stated_target(log: &str) -> Target {
+pub(crate) fn stated_target(log: &str) -> Target {
     let soc = first_group(r"unsupported on soc (\w+)", log);
     // The backend's own version counts before that of the tool that loads it.
     let runtime =

@@ -3,54 +3,54 @@
 use qnnscope_core::model::{Event, EventKind, Unit, Value};
 
 /// A text: the operator's type.
-pub const TYPE: &str = "Type";
+pub(crate) const TYPE: &str = "Type";
 /// Its cycles on the path that decides the latency.
-pub const DOMINANT_PATH: &str = "Dominant path";
+pub(crate) const DOMINANT_PATH: &str = "Dominant path";
 /// Its cycles on the vector units.
-pub const HVX: &str = "HVX";
+pub(crate) const HVX: &str = "HVX";
 /// Its cycles on the matrix unit.
-pub const HMX: &str = "HMX";
-pub const DMA_WAIT: &str = "DMA wait";
-pub const DRAM_READ: &str = "DRAM read";
-pub const DRAM_WRITE: &str = "DRAM write";
-pub const VTCM_READ: &str = "VTCM read";
-pub const VTCM_WRITE: &str = "VTCM write";
+pub(crate) const HMX: &str = "HMX";
+pub(crate) const DMA_WAIT: &str = "DMA wait";
+pub(crate) const DRAM_READ: &str = "DRAM read";
+pub(crate) const DRAM_WRITE: &str = "DRAM write";
+pub(crate) const VTCM_READ: &str = "VTCM read";
+pub(crate) const VTCM_WRITE: &str = "VTCM write";
 /// One run of a kernel on one thread. QNN has no code for it.
-pub const KERNEL: EventKind = EventKind(u32::MAX);
+pub(crate) const KERNEL: EventKind = EventKind(u32::MAX);
 /// A counter's value from its start on.
-pub const COUNTER: EventKind = EventKind(u32::MAX - 1);
+pub(crate) const COUNTER: EventKind = EventKind(u32::MAX - 1);
 
 /// The names of the rows in which the backend copies a graph's inputs in and its outputs out.
-pub const INPUT_ROW: &str = "Input";
-pub const OUTPUT_ROW: &str = "Output";
+pub(crate) const INPUT_ROW: &str = "Input";
+pub(crate) const OUTPUT_ROW: &str = "Output";
 /// How ExecuTorch starts the name of a row for a kernel on the CPU.
-pub const CPU_KERNEL_PREFIX: &str = "native_call_";
+pub(crate) const CPU_KERNEL_PREFIX: &str = "native_call_";
 
-pub fn nested<'a>(depth: u8, label: &'a str, kind: EventKind, value: Value<'a>, unit: Unit) -> Event<'a> {
+pub(crate) fn nested<'a>(depth: u8, label: &'a str, kind: EventKind, value: Value<'a>, unit: Unit) -> Event<'a> {
     let mut event = Event::new(label, kind, value, unit);
     event.depth = depth;
     event
 }
 
 /// A figure of the whole run.
-pub fn root(label: &str, value: f64, unit: Unit) -> Event<'_> {
+pub(crate) fn root(label: &str, value: f64, unit: Unit) -> Event<'_> {
     Event::new(label, EventKind::UNKNOWN, Value::Real(value), unit)
 }
 
-pub fn operator(name: &str, value: f64, unit: Unit) -> Event<'_> {
+pub(crate) fn operator(name: &str, value: f64, unit: Unit) -> Event<'_> {
     nested(1, name, EventKind::OPERATOR, Value::Real(value), unit)
 }
 
 /// A figure of the operator before it.
-pub fn figure(label: &str, value: f64, unit: Unit) -> Event<'_> {
+pub(crate) fn figure(label: &str, value: f64, unit: Unit) -> Event<'_> {
     nested(2, label, EventKind::UNKNOWN, Value::Real(value), unit)
 }
 
-pub fn operator_type(name: &str) -> Event<'_> {
+pub(crate) fn operator_type(name: &str) -> Event<'_> {
     nested(2, TYPE, EventKind::UNKNOWN, Value::Text(name), Unit::Other)
 }
 
 /// The units that an operator ran on.
-pub fn resources(names: &str) -> Event<'_> {
+pub(crate) fn resources(names: &str) -> Event<'_> {
     nested(2, "Resources", EventKind::RESOURCES, Value::Text(names), Unit::Other)
 }

@@ -3,16 +3,19 @@
 mod about;
 mod container;
 mod context;
-pub mod detail;
-pub mod graph;
+pub(crate) mod detail;
+pub(crate) mod graph;
 pub mod htp_config;
 mod kind;
-pub mod recording;
+pub(crate) mod recording;
 pub mod results;
-pub mod samples;
-pub mod shipment;
+pub(crate) mod samples;
+pub(crate) mod shipment;
 
-pub use about::{About, Temperature};
-pub use container::{Dim, Method, Model, Payload, PayloadKind, Port, Step, Work};
-pub use context::{Context, ContextGraph};
+pub use about::About;
+pub(crate) use about::Temperature;
+pub use container::Model;
+pub(crate) use container::{Dim, Method, Payload, PayloadKind, Port, Step, Work};
+pub use context::Context;
+pub(crate) use context::ContextGraph;
 pub use kind::{Holds, Kind};

@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::model::graph::Graph;
+use crate::model::graph::{Graph, OpPlace};
 use crate::report::Answer;
-use crate::report::draw::{Mark, Marks, Place, View};
+use crate::report::draw::{Mark, Marks, View};
 use crate::report::drawing::{Costs, Drawing};
 use crate::text::listed;
 use crate::workspace::Workspace;
@@ -84,16 +84,16 @@ impl Draw {
     }
 
     /// An operator before a tensor, and the closest spelling in any graph.
-    fn find(&self, graphs: &[Graph], name: &str) -> Result<Place> {
+    fn find(&self, graphs: &[Graph], name: &str) -> Result<OpPlace> {
         let mut candidates = Vec::new();
         for (index, graph) in graphs.iter().enumerate() {
             if let Some((spelling, ops)) = graph.op_index().closest(name) {
-                candidates.push((spelling, (index, ops[0])));
+                candidates.push((spelling, OpPlace { graph: index, op: ops[0] }));
             }
             if let Some((spelling, tensors)) = graph.tensor_index().closest(name) {
                 let first_reader = || graph.ops.iter().position(|op| op.inputs.contains(&tensors[0]));
                 if let Some(op) = graph.tensors[tensors[0]].producer.or_else(first_reader) {
-                    candidates.push((spelling, (index, op)));
+                    candidates.push((spelling, OpPlace { graph: index, op }));
                 }
             }
         }
@@ -116,7 +116,7 @@ fn costs(workspace: &Workspace, path: &Path, graphs: &[Graph]) -> Result<Costs> 
     let mut marks = Marks::default();
     for op in profile.graphs.iter().flat_map(|graph| &graph.ops) {
         if let Some(place) = op.graph_op {
-            let mark = marks.entry((place.graph, place.op)).or_default();
+            let mark = marks.entry(place).or_default();
             *mark = mark.and(Mark { share: Some(op.share), ..Mark::default() });
         }
     }

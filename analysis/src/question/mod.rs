@@ -5,8 +5,7 @@
 mod audit;
 mod bench;
 mod compare;
-#[doc(hidden)]
-pub mod conversion;
+pub(crate) mod conversion;
 mod diff;
 mod draw;
 mod explain;

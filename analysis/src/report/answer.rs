@@ -5,7 +5,7 @@ use super::{Format, Report};
 use crate::finding::Finding;
 
 /// The result of an analysis, together with all that its report needs.
-pub trait Reportable: Send + Sync {
+pub(crate) trait Reportable: Send + Sync {
     /// In words, tables and files.
     fn report(&self) -> Report<'_>;
 

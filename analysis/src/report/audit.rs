@@ -16,7 +16,7 @@ use crate::text::{counted, listed};
 const SHOWN: usize = 5;
 const COLUMNS: [&str; 6] = ["check", "graph", "place", "source", "reason", "fix"];
 
-pub struct AuditAnswer {
+pub(crate) struct AuditAnswer {
     pub audited: Audited,
     /// Whether a finding fails it.
     pub is_check: bool,

@@ -17,7 +17,7 @@ const SHOWN: usize = 8;
 const MOST_VALUES: usize = 12;
 
 /// It holds the two models, as their changes only point into them.
-pub struct ChangesAnswer {
+pub(crate) struct ChangesAnswer {
     pub base: Model,
     pub new: Model,
 }

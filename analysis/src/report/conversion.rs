@@ -9,7 +9,7 @@ use super::{Real, Report, Reportable, Tone};
 use crate::convert::{Converted, Direction, Scheme};
 use crate::text::{counted, significant};
 
-pub struct ConversionAnswer {
+pub(crate) struct ConversionAnswer {
     pub converted: Converted,
     pub to: PathBuf,
 }

@@ -16,13 +16,13 @@ const LONGEST_QUOTE: usize = 400;
 /// Of the refused operators, this many are named.
 const MOST_REFUSED: usize = 6;
 
-pub struct ExplainAnswer {
+pub(crate) struct ExplainAnswer {
     diagnosis: Diagnosis,
     finding: Option<Finding>,
 }
 
 impl ExplainAnswer {
-    pub fn new(diagnosis: Diagnosis) -> Self {
+    pub(crate) fn new(diagnosis: Diagnosis) -> Self {
         Self { finding: diagnosis.finding(), diagnosis }
     }
 }

@@ -10,14 +10,14 @@ use crate::text::{counted, listed};
 const MOST_TARGETS: usize = 6;
 
 #[derive(Serialize)]
-pub struct ExtractAnswer {
+pub(crate) struct ExtractAnswer {
     pub files: Vec<ExtractedFile>,
     #[serde(skip)]
     pub is_from_bundle: bool,
 }
 
 #[derive(Serialize)]
-pub struct ExtractedFile {
+pub(crate) struct ExtractedFile {
     pub path: String,
     pub bytes: usize,
     /// Empty for a DLC, which is not compiled.

@@ -5,7 +5,7 @@ use serde::Serialize;
 /// A float that survives JSON: one that is not finite becomes `"inf"`, `"-inf"` or `"nan"`, where
 /// a bare `f64` would become `null`.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Default)]
-pub struct Real(pub f64);
+pub(crate) struct Real(pub f64);
 
 impl Serialize for Real {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,23 +1,23 @@
 //! Where the time goes, and what changed between two profiles. It holds figures, and no sentence.
 
-pub mod bench;
+pub(crate) mod bench;
 mod cost;
 mod critical;
-pub mod diff;
+pub(crate) mod diff;
 mod latency;
 mod operator;
 mod pool;
 mod profile;
-pub mod regimes;
+pub(crate) mod regimes;
 pub mod robust;
 mod runs;
 mod stages;
 mod stats;
 mod structure;
-pub mod thresholds;
+pub(crate) mod thresholds;
 
-pub use self::cost::{GraphCost, TypeCost};
-pub use self::latency::{Overhead, Part};
-pub use self::operator::{EventCost, OpCost};
-pub use self::profile::{Profile, analyse};
-pub use self::stages::{Stage, StageEvent};
+pub(crate) use self::cost::{GraphCost, TypeCost};
+pub(crate) use self::latency::{Overhead, Part};
+pub(crate) use self::operator::{EventCost, OpCost};
+pub(crate) use self::profile::{Profile, analyse};
+pub(crate) use self::stages::{Stage, StageEvent};

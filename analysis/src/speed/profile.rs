@@ -35,7 +35,7 @@ pub struct Profile {
 
 /// Pools `recordings`, leaving out the first `warmup` runs of each graph in each, and joins their
 /// operators to `graphs`.
-pub fn analyse(recordings: &[Recording], graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
+pub(crate) fn analyse(recordings: &[Recording], graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
     let mut costs: Vec<GraphCost> = pool::by_graph(recordings, warmup)?.into_iter().map(GraphCost::new).collect();
     structure::join(&mut costs, graphs);
     cost::name_apart(&mut costs);

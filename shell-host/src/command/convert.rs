@@ -1,11 +1,12 @@
 //! Quantizing files, both ways.
 
+use std::path::PathBuf;
+
 use qnnscope_analysis::Result;
-use qnnscope_analysis::convert::{Direction, Stated};
-use qnnscope_analysis::question::conversion::Convert;
+use qnnscope_analysis::internal::convert::{Direction, Stated};
+use qnnscope_analysis::internal::question::Convert;
 use qnnscope_core::model::{DataType, Shape};
 use qnnscope_core::quant::Rounding;
-use std::path::PathBuf;
 
 use super::graph_files::GraphFiles;
 use super::output::Output;

@@ -11,7 +11,7 @@ mod running;
 mod speed;
 mod values;
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 use crate::exit::Exit;
 

@@ -3,10 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
-use qnnscope_analysis::Answer;
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::report::{ENDINGS, Format, Report};
-use qnnscope_analysis::text::listed;
+use qnnscope_analysis::internal::report::{ENDINGS, Report};
+use qnnscope_analysis::internal::text::listed;
+use qnnscope_analysis::{Answer, Error, Format, Result};
 
 use crate::disk::WholeSet;
 use crate::exit::Exit;

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::{Error, Result};
 
 use super::child;
 

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::{Error, Result};
 
 use crate::interrupt;
 

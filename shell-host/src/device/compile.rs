@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use foldhash::HashSet;
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::load::model;
-use qnnscope_analysis::model::graph::names::{sanitise, undecorated};
-use qnnscope_analysis::model::graph::{Graph, composed};
-use qnnscope_analysis::text::listed;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::load::model;
+use qnnscope_analysis::internal::model::graph::names::{sanitise, undecorated};
+use qnnscope_analysis::internal::model::graph::{Graph, composed};
+use qnnscope_analysis::internal::text::listed;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::{Role, Soc};
 use qnnscope_runner::compile::{GraphOptions, Recipe, SeenGraph};
 use qnnscope_runner::{Profiling, Settings, Span};

@@ -2,9 +2,9 @@
 
 use std::process::ExitStatus;
 
-use qnnscope_analysis::error::Error;
-use qnnscope_analysis::log::diagnose;
-use qnnscope_analysis::text::listed;
+use qnnscope_analysis::Error;
+use qnnscope_analysis::internal::log::diagnose;
+use qnnscope_analysis::internal::text::listed;
 use qnnscope_runner::process::PREFIX;
 
 /// The cause stands in the first few errors; the rest follow from it.

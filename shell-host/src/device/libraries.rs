@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::{Error, Result};
 
 use super::child;
 

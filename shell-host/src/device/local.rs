@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use qnnscope_analysis::error::{InFile, Result};
-use qnnscope_analysis::load::results::sample_folders;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::load::results::sample_folders;
 use qnnscope_runner::Job;
 
 use super::recording::{Recorded, Recording};

@@ -23,10 +23,11 @@ pub(crate) mod worker;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::load::results::sample_folders;
-use qnnscope_analysis::model::results::is_sample_folder;
-use qnnscope_analysis::text::listed;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::load::results::sample_folders;
+use qnnscope_analysis::internal::model::results::is_sample_folder;
+use qnnscope_analysis::internal::text::listed;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::capture::key;
 use qnnscope_core::model::Soc;
 use qnnscope_runner::{Job, Span};

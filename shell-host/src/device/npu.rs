@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::experiment::{Executor, Run, Values, Variant};
-use qnnscope_analysis::load::model;
-use qnnscope_analysis::model::graph::{Tensor, composed};
-use qnnscope_analysis::model::{Kind, Model};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::experiment::{Executor, Run, Values, Variant};
+use qnnscope_analysis::internal::load::model;
+use qnnscope_analysis::internal::model::graph::{Tensor, composed};
+use qnnscope_analysis::internal::model::{Kind, Model};
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::format::results::{Stem, file_name, make_distinct};
 use qnnscope_core::model::Soc;
 use qnnscope_runner::{Outputs, TensorFile};

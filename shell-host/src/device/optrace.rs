@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::load::{InputList, files_below, model};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::load::{InputList, files_below, model};
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::{DataType, Soc};
 use qnnscope_runner::Span;
 use serde_json::json;

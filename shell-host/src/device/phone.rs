@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::model::Context;
-use qnnscope_analysis::text::listed;
+use qnnscope_analysis::internal::model::Context;
+use qnnscope_analysis::internal::text::listed;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::{Soc, Version};
 use qnnscope_runner::{Job, Span};
 

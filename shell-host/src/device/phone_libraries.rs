@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::Version;
 
 use super::libraries::{sdk_root, sdk_skel_folders};
@@ -124,5 +125,5 @@ fn is_for(library: &Path, machine: &str) -> bool {
 
 /// The SDK release that a library's strings name.
 pub(super) fn version(library: &Path) -> Option<Version> {
-    Version::parse(&qnnscope_analysis::load::shipment::build_of(&crate::disk::map(library).ok()?)?)
+    Version::parse(&qnnscope_analysis::internal::load::shipment::build_of(&crate::disk::map(library).ok()?)?)
 }

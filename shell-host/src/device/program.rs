@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use qnnscope_analysis::bytes::Bytes;
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::load::{Input, InputList, model};
-use qnnscope_analysis::model::graph::names::Index;
-use qnnscope_analysis::model::graph::{Graph, Tensor};
-use qnnscope_analysis::model::results::{Results, Side};
-use qnnscope_analysis::model::{Context, Kind, Model};
-use qnnscope_analysis::text::{counted, listed};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::load::{Input, InputList, model};
+use qnnscope_analysis::internal::model::graph::names::Index;
+use qnnscope_analysis::internal::model::graph::{Graph, Tensor};
+use qnnscope_analysis::internal::model::results::{Results, Side};
+use qnnscope_analysis::internal::model::{Context, Kind, Model};
+use qnnscope_analysis::internal::text::{counted, listed};
+use qnnscope_analysis::{Bytes, Error, Result};
 use qnnscope_core::format::npy;
 use qnnscope_core::model::{DataType, Role, Soc};
 use qnnscope_runner::{Job, Span, TensorFile};

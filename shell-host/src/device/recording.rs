@@ -7,9 +7,10 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::model::About;
-use qnnscope_analysis::text::counted;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::model::About;
+use qnnscope_analysis::internal::text::counted;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::capture::{Reader, Record};
 use qnnscope_core::model::{Batch, Clock, Event, EventSink, Phase, Value};
 use qnnscope_core::run::LATENCY_LABEL;

@@ -6,8 +6,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use foldhash::HashMap;
-use qnnscope_analysis::error::{InFile, Result};
-use qnnscope_analysis::text;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::text;
 use qnnscope_runner::{Span, TensorFile};
 
 use super::adb::{Adb, quoted};

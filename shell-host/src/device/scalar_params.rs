@@ -2,7 +2,7 @@
 //! without them, so they are read from the DLC that it compiled.
 
 use foldhash::HashMap;
-use qnnscope_analysis::load::Input;
+use qnnscope_analysis::internal::load::Input;
 use qnnscope_core::format::model::archive::Archive;
 use qnnscope_core::format::model::dlc::{Dlc, Node};
 use qnnscope_core::format::results::sanitised;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::Input;
-use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::internal::load::Input;
+use qnnscope_analysis::internal::model::Kind;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_runner::PerfProfile;
 use qnnscope_runner::compile::GraphOptions;
 use serde::Deserialize;

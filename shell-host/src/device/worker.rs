@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::Input;
+use qnnscope_analysis::internal::load::Input;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_runner::process;
 use serde::{Deserialize, Serialize};
 

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{InFile, Result};
-use qnnscope_analysis::experiment::debug::{Outcome, Plan};
-use qnnscope_analysis::experiment::folder::{self, DEVICE, MANIFEST, MODELS, REFERENCE};
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::experiment::debug::{Outcome, Plan};
+use qnnscope_analysis::internal::experiment::folder::{self, DEVICE, MANIFEST, MODELS, REFERENCE};
 
 use super::runs::write_new;
 use super::{ResultTree, Scratch};

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{InFile, Result};
-use qnnscope_analysis::experiment::Values;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::experiment::Values;
 
 use super::Scratch;
 

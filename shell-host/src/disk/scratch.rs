@@ -1,7 +1,8 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::error::InFile;
 
 use crate::interrupt::{self, Cleanup};
 

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{Error, InFile, Result};
-use qnnscope_analysis::experiment::Values;
-use qnnscope_analysis::load::results::sample_folders;
-use qnnscope_analysis::model::graph::names::FileNames;
-use qnnscope_analysis::model::results::{Listed, Listing};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::internal::experiment::Values;
+use qnnscope_analysis::internal::load::results::sample_folders;
+use qnnscope_analysis::internal::model::graph::names::FileNames;
+use qnnscope_analysis::internal::model::results::{Listed, Listing};
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::format::results::{file_name, folder_name};
 use qnnscope_core::model::DataType;
 

@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::{Error, Result};
 
 use crate::interrupt::{self, Cleanup};
 

@@ -4,12 +4,12 @@
 use std::path::{Path, PathBuf};
 
 use ort::environment::Environment;
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::experiment::Values;
-use qnnscope_analysis::experiment::debug::Conversion;
-use qnnscope_analysis::experiment::onnx::Editor;
-use qnnscope_analysis::load::{Input, files_below};
-use qnnscope_analysis::model::Kind;
+use qnnscope_analysis::internal::experiment::Values;
+use qnnscope_analysis::internal::experiment::debug::Conversion;
+use qnnscope_analysis::internal::experiment::onnx::Editor;
+use qnnscope_analysis::internal::load::{Input, files_below};
+use qnnscope_analysis::internal::model::Kind;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::Soc;
 use serde::{Deserialize, Serialize};
 

@@ -8,9 +8,9 @@ use ort::environment::Environment;
 use ort::session::Session;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::{DynTensor, DynTensorValueType, TensorElementType as Element, ValueType};
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::experiment::onnx::Editor;
-use qnnscope_analysis::experiment::{Array, Executor, Run, Values, Variant};
+use qnnscope_analysis::internal::experiment::onnx::Editor;
+use qnnscope_analysis::internal::experiment::{Array, Executor, Run, Values, Variant};
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::{DataType, Samples, Shape};
 
 use super::{builder_for, start};

@@ -9,7 +9,7 @@ use ort::environment::Environment;
 use ort::logging::LogLevel;
 use ort::session::Session;
 use ort::session::builder::SessionBuilder;
-use qnnscope_analysis::error::{Error, Result};
+use qnnscope_analysis::{Error, Result};
 
 use crate::device::python_package;
 

@@ -30,7 +30,7 @@ use crate::finding::accuracy::Evidence;
 use crate::finding::{self, Finding, Fix, Place};
 use crate::model::graph::Graph;
 
-pub use ranking::Status;
+pub(crate) use ranking::Status;
 
 #[derive(Debug, Clone)]
 pub struct Verdict {

@@ -1,6 +1,6 @@
 /// An index into the loaded graphs.
-pub type GraphId = usize;
+pub(crate) type GraphId = usize;
 /// An index into a graph's tensors.
-pub type TensorId = usize;
+pub(crate) type TensorId = usize;
 /// An index into a graph's operators.
-pub type OpId = usize;
+pub(crate) type OpId = usize;

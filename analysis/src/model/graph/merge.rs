@@ -14,7 +14,7 @@ use super::structure::{Graph, Level};
 use super::tensor::Tensor;
 
 /// Takes each file's graphs. Two graphs of one file never merge.
-pub fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
+pub(crate) fn merge(mut files: Vec<Vec<Graph>>) -> Vec<Graph> {
     files.sort_by_key(|graphs| graphs.iter().map(|graph| graph.level).min());
     let mut merged: Vec<Graph> = Vec::new();
     for graphs in files {

@@ -19,14 +19,15 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 
-pub use class::{Bounds, Class};
-pub use encoding::{Encoding, Granularity};
-pub use id::{GraphId, OpId, TensorId};
-pub use key::GraphKey;
-pub use merge::merge;
-pub use op::{Attributes, Op};
-pub use order::Unordered;
+pub(crate) use class::{Bounds, Class};
+pub(crate) use encoding::{Encoding, Granularity};
+pub(crate) use id::{GraphId, OpId, TensorId};
+pub(crate) use key::GraphKey;
+pub(crate) use merge::merge;
+pub(crate) use op::{Attributes, Op};
+pub(crate) use order::Unordered;
 pub use origin::Origin;
-pub use place::{OpPlace, TensorPlace};
-pub use structure::{Graph, Level};
+pub(crate) use place::{OpPlace, TensorPlace};
+pub use structure::Graph;
+pub(crate) use structure::Level;
 pub use tensor::Tensor;

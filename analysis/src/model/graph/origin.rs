@@ -1,7 +1,7 @@
 use std::fmt;
 
 /// Where an operator comes from in the user's source code. It prints as `blocks.0.conv (model.py:12)`.
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Origin {
     /// The path of the innermost `torch.nn.Module`, such as `blocks.0.conv`; empty for the model itself.

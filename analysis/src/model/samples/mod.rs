@@ -4,6 +4,6 @@ mod reader;
 mod stored;
 mod walk;
 
-pub use reader::{Buffer, Reader};
+pub(crate) use reader::{Buffer, Reader};
 pub use stored::Stored;
-pub use walk::{Walk, walk};
+pub(crate) use walk::{Walk, walk};

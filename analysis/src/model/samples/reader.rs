@@ -11,7 +11,7 @@ use crate::workspace::ReadAt;
 const TILE_BYTES: usize = 1 << 20;
 
 /// An open tensor, little-endian and in row order. Threads may share it.
-pub struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     stored: &'a Stored,
     source: Source<'a>,
     storage: Storage,
@@ -25,11 +25,11 @@ enum Source<'a> {
 
 /// Memory that is reused from run to run.
 #[derive(Default)]
-pub struct Buffer(Vec<u8>);
+pub(crate) struct Buffer(Vec<u8>);
 
 impl Buffer {
     /// `len` bytes of any content. They start a cache line, so that no vector load straddles two.
-    pub fn take(&mut self, len: usize) -> &mut [u8] {
+    pub(crate) fn take(&mut self, len: usize) -> &mut [u8] {
         const CACHE_LINE: usize = 64;
         if self.0.len() < len + CACHE_LINE {
             self.0 = vec![0; len + CACHE_LINE];
@@ -46,7 +46,7 @@ pub(super) struct TileBuffers {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(stored: &'a Stored) -> Result<Self> {
+    pub(crate) fn open(stored: &'a Stored) -> Result<Self> {
         let source = match &stored.place {
             Place::File(workspace, range) => Source::File { file: workspace.open(&stored.path)?, start: range.start },
             Place::Memory(bytes) => Source::Memory(bytes),
@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
         Ok(Self { source: Source::File { file, start: 0 }, big_endian: false, ..self })
     }
 
-    pub fn read<'b>(&self, elements: Range<usize>, buffer: &'b mut Buffer) -> Result<Samples<'b>> {
+    pub(crate) fn read<'b>(&self, elements: Range<usize>, buffer: &'b mut Buffer) -> Result<Samples<'b>> {
         let bytes = buffer.take(elements.len() * self.storage.size());
         self.fill(elements.start, bytes)?;
         self.samples(bytes)

@@ -15,7 +15,7 @@ use crate::text::grouped;
 const RUN: usize = 32 << 10;
 
 /// Visits all of both tensors. See [`Walk::visit`].
-pub fn walk(
+pub(crate) fn walk(
     reference: &Stored,
     device: &Stored,
     order: &Order,

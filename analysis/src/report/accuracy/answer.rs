@@ -18,7 +18,7 @@ const FURTHER_FAULTS_SHOWN: usize = 4;
 const FEWEST_UNMATCHED_SHOWN: usize = 5;
 const MOST_UNMATCHED_SHOWN: usize = 10;
 
-pub struct AccuracyAnswer {
+pub(crate) struct AccuracyAnswer {
     pub examined: Examined,
     /// Those asked for beyond the default ones.
     pub extra_metrics: Vec<Metric>,

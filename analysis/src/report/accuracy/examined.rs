@@ -6,7 +6,7 @@ use crate::experiment;
 use crate::report::wording;
 use crate::speed::Profile;
 
-pub const SWAPPED_SIDES: &str =
+pub(crate) const SWAPPED_SIDES: &str =
     "The reference holds the device's own types, and the device floats. Are they the wrong way round?";
 
 #[derive(Default)]

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::examined::Examined;
 use super::sentences;
 use crate::accuracy::{Comparison, Conclusion, Output, Record, Status, Unmatched};
-use crate::model::graph::Origin;
 use crate::report::Real;
+use crate::report::origin::OriginJson;
 use crate::speed::Profile;
 
 #[derive(Serialize)]
@@ -56,7 +56,7 @@ struct TensorJson<'a> {
     scale: Option<Real>,
     offset: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    origin: Option<&'a Origin>,
+    origin: Option<OriginJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -88,7 +88,7 @@ struct FindingJson<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     layers: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    origin: Option<&'a Origin>,
+    origin: Option<OriginJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -154,7 +154,7 @@ impl<'a> FindingJson<'a> {
             numbers: finding.numbers().into_iter().map(|(name, value)| (name, Real(value))).collect(),
             channel: finding.number("channel").map(|channel| channel as usize),
             layers: conclusion.layers.iter().map(|&id| records[id].name()).collect(),
-            origin: finding.place.origin.as_ref(),
+            origin: finding.place.origin.as_ref().map(OriginJson::new),
         }
     }
 }
@@ -172,7 +172,7 @@ impl<'a> TensorJson<'a> {
             shape: record.shape().map(|shape| shape.to_vec()),
             scale: record.pair.encoding.map(|encoding| Real(encoding.scale.into())),
             offset: record.pair.encoding.map(|encoding| encoding.offset),
-            origin: record.link.origin.as_ref(),
+            origin: record.link.origin.as_ref().map(OriginJson::new),
         }
     }
 }

@@ -6,10 +6,10 @@ mod json;
 mod nodes;
 mod overrides;
 mod page;
-pub mod pairs;
+pub(crate) mod pairs;
 mod rows;
 mod sentences;
 mod table;
 
-pub use answer::AccuracyAnswer;
-pub use examined::{Examined, Form, Note, SWAPPED_SIDES};
+pub(crate) use answer::AccuracyAnswer;
+pub(crate) use examined::{Examined, Form, Note, SWAPPED_SIDES};

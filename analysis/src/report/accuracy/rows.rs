@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::examined::Examined;
 use crate::accuracy::{Comparison, Record, Status};
 use crate::model::graph::names::Index;
-use crate::model::graph::{Encoding, Graph, OpId};
+use crate::model::graph::{Encoding, Graph, OpPlace};
 use crate::speed::{OpCost, Profile};
 
 /// An operator, a tensor, or both.
@@ -13,8 +13,7 @@ use crate::speed::{OpCost, Profile};
 pub(super) struct Row<'a> {
     /// Known even for an input, which has no operator.
     graph: Option<usize>,
-    /// The graph, and the operator in it.
-    pub(super) place: Option<(usize, OpId)>,
+    pub(super) place: Option<OpPlace>,
     pub(super) cost: Option<&'a OpCost>,
     pub(super) score: Option<Score<'a>>,
 }
@@ -52,7 +51,7 @@ impl<'a> Rows<'a> {
     }
 
     pub(super) fn operator(&self, row: &Row<'a>) -> Operator<'a> {
-        let op = row.place.map(|(graph, op)| &self.graphs[graph].ops[op]);
+        let op = row.place.map(|place| place.get(self.graphs));
         let name = row.cost.map(|cost| cost.name.as_str()).or(op.map(|op| op.name.as_str()));
         let kind = op.map(|op| op.kind.as_str()).or_else(|| row.cost?.kind.as_deref());
         let origin = op.and_then(|op| op.origin.as_ref()).or_else(|| row.cost?.origin.as_ref());
@@ -75,7 +74,7 @@ struct Position {
     graph: Option<usize>,
     /// Of the rows that have no operator, inputs come before all others and the rest after them.
     is_last: bool,
-    place: Option<(usize, OpId)>,
+    place: Option<OpPlace>,
 }
 
 impl Row<'_> {
@@ -99,7 +98,7 @@ fn rows_of_scores(comparison: &Comparison) -> Vec<Row<'_>> {
         let is_culprit = verdict.first.culprit == Some(id);
         rows.push(Row {
             graph: record.pair.place.map(|place| place.graph),
-            place: record.link.op.map(|place| (place.graph, place.op)),
+            place: record.link.op,
             cost: None,
             score: Some(Score { record, status, is_culprit, has_coarse_weights: coarse.contains(&id) }),
         });
@@ -123,7 +122,7 @@ fn add_costs<'a>(rows: &mut Vec<Row<'a>>, profile: &'a Profile) {
     for costs in &profile.graphs {
         let graph = costs.ops.iter().find_map(|cost| cost.graph_op).map(|place| place.graph);
         for cost in &costs.ops {
-            let place = cost.graph_op.map(|place| (place.graph, place.op));
+            let place = cost.graph_op;
             let placed = place.and_then(|place| by_place.get(&place).copied());
             match placed.or_else(|| by_name.find(&cost.name)) {
                 Some(at) if rows[at].cost.is_none() => rows[at].cost = Some(cost),

@@ -11,7 +11,7 @@ use crate::speed::bench::{Benchmark, Measured, Sweep};
 use crate::speed::thresholds::FEWEST_ROUNDS_FOR_AN_INTERVAL;
 use crate::text::counted;
 
-pub struct BenchAnswer {
+pub(crate) struct BenchAnswer {
     pub benchmark: Benchmark,
     /// How many bursts each cell was to have.
     pub rounds: usize,

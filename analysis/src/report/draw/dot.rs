@@ -6,7 +6,7 @@ use super::{Colouring, Picture};
 use crate::report::markup::escaped;
 
 impl Picture {
-    pub fn write_dot(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_dot(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
         writeln!(
             out,
             "digraph model {{\n  fontname=monospace;\n  node [shape=plain, fontname=monospace, fontsize=10];"

@@ -10,5 +10,5 @@ mod paint;
 mod picture;
 mod svg;
 
-pub use paint::{Colouring, Mark, Status};
-pub use picture::{Marks, Picture, Place, View};
+pub(crate) use paint::{Colouring, Mark, Status};
+pub(crate) use picture::{Marks, Picture, View};

@@ -9,7 +9,7 @@ pub(super) const ELSEWHERE: &str = "#f3f4f6";
 pub(super) const OPERATOR: &str = "#dfe6f0";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Colouring {
+pub(crate) enum Colouring {
     #[default]
     Plain,
     Accuracy,
@@ -19,7 +19,7 @@ pub enum Colouring {
 /// In order of how much it matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub(crate) enum Status {
     #[default]
     NotCompared,
     Good,
@@ -29,7 +29,7 @@ pub enum Status {
 
 /// What was measured of an operator.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Mark {
+pub(crate) struct Mark {
     pub status: Status,
     pub sqnr_db: Option<f64>,
     /// Its fraction of its graph's cost.
@@ -58,7 +58,7 @@ impl Status {
 
 impl Mark {
     /// Of both together: the worse accuracy and the sum of the costs.
-    pub fn and(self, other: Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         Self {
             status: self.status.max(other.status),
             sqnr_db: self.sqnr_db.into_iter().chain(other.sqnr_db).reduce(f64::min),
@@ -90,7 +90,7 @@ impl Colouring {
         }
     }
 
-    pub fn legend(self) -> Vec<(String, &'static str)> {
+    pub(crate) fn legend(self) -> Vec<(String, &'static str)> {
         let measured = match self {
             Self::Plain => vec![(OPERATOR.into(), "operator")],
             Self::Accuracy => [Status::Good, Status::Inherited, Status::Bad, Status::NotCompared]

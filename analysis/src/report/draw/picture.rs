@@ -3,7 +3,7 @@
 use super::card::{self, Card};
 use super::outline::Outline;
 use super::{Mark, fold};
-use crate::model::graph::{Graph, OpId};
+use crate::model::graph::{Graph, OpId, OpPlace};
 use crate::text::grouped;
 
 /// A graph of up to this many operators is read more easily whole.
@@ -11,21 +11,19 @@ const FOLD_ABOVE: usize = 150;
 /// Viewers stall on an SVG with more.
 const MOST_CARDS: usize = 20_000;
 
-/// An index into a list of graphs, and an operator of that graph.
-pub type Place = (usize, OpId);
-pub type Marks = foldhash::HashMap<Place, Mark>;
+pub(crate) type Marks = foldhash::HashMap<OpPlace, Mark>;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub enum View {
+pub(crate) enum View {
     /// Large graphs show a repeated block once.
     #[default]
     Folded,
     Whole,
     /// The operators within this many edges of one.
-    Around(Place, usize),
+    Around(OpPlace, usize),
 }
 
-pub struct Picture {
+pub(crate) struct Picture {
     pub(super) panels: Vec<Panel>,
     /// Caveats that must travel with it.
     pub(super) captions: Vec<String>,
@@ -44,25 +42,25 @@ pub(super) struct Panel {
 }
 
 impl Picture {
-    pub fn new(graphs: &[Graph], marks: &Marks, view: View) -> Self {
+    pub(crate) fn new(graphs: &[Graph], marks: &Marks, view: View) -> Self {
         let panels = graphs.iter().enumerate().filter_map(|(index, graph)| Panel::new(index, graph, marks, view));
         Self { panels: panels.collect(), captions: Vec::new() }
     }
 
-    pub fn captioned(self, captions: Vec<String>) -> Self {
+    pub(crate) fn captioned(self, captions: Vec<String>) -> Self {
         Self { captions, ..self }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.panels.is_empty()
     }
 
-    pub fn folded_ops(&self) -> usize {
+    pub(crate) fn folded_ops(&self) -> usize {
         self.panels.iter().map(|panel| panel.folded_ops).sum()
     }
 
     /// Why it cannot be an SVG, if so.
-    pub fn obstacle(&self) -> Option<String> {
+    pub(crate) fn obstacle(&self) -> Option<String> {
         let count = self.cards().count();
         if count <= MOST_CARDS {
             return None;
@@ -86,9 +84,11 @@ impl Picture {
 
 impl Panel {
     fn new(index: usize, graph: &Graph, marks: &Marks, view: View) -> Option<Self> {
-        let mark = |op: OpId| marks.get(&(index, op)).copied().unwrap_or_default();
+        let mark = |op: OpId| marks.get(&OpPlace { graph: index, op }).copied().unwrap_or_default();
         let (mut outline, centre) = match view {
-            View::Around((of, op), radius) if of == index => (Outline::around(graph, op, radius), Some(op)),
+            View::Around(centre, radius) if centre.graph == index => {
+                (Outline::around(graph, centre.op, radius), Some(centre.op))
+            }
             View::Around(..) => return None,
             _ if graph.ops.is_empty() => return Self::compiled(index, graph),
             _ => (Outline::whole(graph), None),

@@ -31,7 +31,7 @@ struct Style {
 }
 
 impl Picture {
-    pub fn write_svg(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_svg(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
         match self.obstacle() {
             Some(obstacle) => Err(io::Error::other(obstacle)),
             None => write(self, colouring, out),

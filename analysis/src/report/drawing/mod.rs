@@ -11,13 +11,13 @@ use crate::model::recording::Source;
 use crate::text::{counted, listed};
 
 /// Each operator's share of a profile.
-pub struct Costs {
+pub(crate) struct Costs {
     pub marks: Marks,
     pub source: Source,
     pub is_partial: bool,
 }
 
-pub struct Drawing {
+pub(crate) struct Drawing {
     graphs: Vec<Graph>,
     picture: Picture,
     colouring: Colouring,
@@ -29,7 +29,7 @@ pub struct Drawing {
 }
 
 impl Drawing {
-    pub fn new(graphs: Vec<Graph>, view: View, costs: Option<Costs>) -> Self {
+    pub(crate) fn new(graphs: Vec<Graph>, view: View, costs: Option<Costs>) -> Self {
         let mut marks = Marks::default();
         let mut colouring = Colouring::Plain;
         let mut caveats = Vec::new();
@@ -47,7 +47,7 @@ impl Drawing {
         Self { graphs, picture, colouring, caveats, speaks_of_the_picture: true, lists_encodings: false }
     }
 
-    pub fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.picture.is_empty()
     }
 

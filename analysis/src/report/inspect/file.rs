@@ -13,7 +13,7 @@ use crate::model::{Kind, Model};
 use crate::report::answer::Reportable;
 use crate::report::{Report, Tone};
 
-pub struct FileAnswer {
+pub(crate) struct FileAnswer {
     pub model: Model,
     pub target: Target,
     pub verdict: Verdict,

@@ -11,7 +11,7 @@ use crate::report::answer::Reportable;
 use crate::report::{Cell, Report, Table, Tone};
 use crate::text::counted;
 
-pub struct FolderAnswer {
+pub(crate) struct FolderAnswer {
     pub folder: Folder,
     pub assessment: Assessment,
 }

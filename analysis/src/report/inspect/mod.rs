@@ -7,5 +7,5 @@ mod loading;
 mod summary;
 mod tables;
 
-pub use file::FileAnswer;
-pub use folder::FolderAnswer;
+pub(crate) use file::FileAnswer;
+pub(crate) use folder::FolderAnswer;

@@ -1,14 +1,16 @@
 //! What the page shows.
 
-use crate::model::graph::Graph;
-use crate::report::Real;
-use crate::report::draw::{Colouring, Mark, Marks, Picture, Place, Status, View};
-use serde::Serialize;
 use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::model::graph::{Graph, OpPlace};
+use crate::report::Real;
+use crate::report::draw::{Colouring, Mark, Marks, Picture, Status, View};
 
 /// Any part may be empty, and is then left out.
 #[derive(Debug, Default)]
-pub struct Page<'a> {
+pub(crate) struct Page<'a> {
     pub title: String,
     pub verdict: Verdict,
     /// Such as that the cycles are the emulator's.
@@ -20,7 +22,7 @@ pub struct Page<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Verdict {
+pub(crate) struct Verdict {
     pub headline: String,
     pub evidence: String,
     pub advice: String,
@@ -32,7 +34,7 @@ pub struct Verdict {
 
 /// An operator, a tensor, or an operator with the tensor that it writes.
 #[derive(Debug, Default, Serialize)]
-pub struct Row {
+pub(crate) struct Row {
     pub operator: String,
     /// The operator's type.
     pub kind: String,
@@ -51,14 +53,19 @@ pub struct Row {
     pub fused_into: String,
     pub encoding: String,
     pub source: String,
-    /// An index into [`Page::graphs`], and the operator there.
-    pub op: Option<Place>,
+    /// Among [`Page::graphs`].
+    #[serde(serialize_with = "graph_and_operator")]
+    pub op: Option<OpPlace>,
     pub histograms: Option<Histograms>,
+}
+
+fn graph_and_operator<S: serde::Serializer>(place: &Option<OpPlace>, serializer: S) -> Result<S::Ok, S::Error> {
+    place.map(|place| [place.graph, place.op]).serialize(serializer)
 }
 
 /// Counts in equal bins from `low` to `high`.
 #[derive(Debug, Default, Serialize)]
-pub struct Histograms {
+pub(crate) struct Histograms {
     pub low: f64,
     pub high: f64,
     pub reference: Vec<u64>,
@@ -68,7 +75,7 @@ pub struct Histograms {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Latency {
+pub(crate) struct Latency {
     pub graph: String,
     /// The time of each run, in order.
     pub micros: Vec<f64>,
@@ -78,7 +85,7 @@ pub struct Latency {
 
 impl Page<'_> {
     /// By accuracy where anything was compared, and otherwise by cost.
-    pub fn colouring(&self) -> Colouring {
+    pub(crate) fn colouring(&self) -> Colouring {
         if self.rows.iter().any(|row| row.status != Status::NotCompared) {
             Colouring::Accuracy
         } else if self.rows.iter().any(|row| row.share.is_some()) {
@@ -89,7 +96,7 @@ impl Page<'_> {
     }
 
     /// The page's graph as a file of its own.
-    pub fn write_svg(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_svg(&self, colouring: Colouring, out: &mut dyn Write) -> io::Result<()> {
         let picture = self.picture().captioned(self.caveats.clone());
         if picture.is_empty() {
             return Err(io::Error::other("there is no graph to draw; give one with --graph"));

@@ -19,7 +19,7 @@ const SCRIPT: [&str; 5] = [
     include_str!("main.js"),
 ];
 
-pub fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
     let header = header(page);
     let graph = graph(page)?;
     let data = data(page)?;

@@ -3,7 +3,7 @@
 mod content;
 mod html;
 
-pub use content::{Histograms, Latency, Page, Row, Verdict};
-pub use html::write;
+pub(crate) use content::{Histograms, Latency, Page, Row, Verdict};
+pub(crate) use html::write;
 
-pub use super::draw::{Colouring, Status};
+pub(crate) use super::draw::{Colouring, Status};

@@ -4,6 +4,7 @@ use qnnscope_core::profile::Summary;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::remarks;
+use crate::report::origin::OriginJson;
 use crate::report::units::{phase_name, unit_name};
 use crate::speed::regimes::Regimes;
 use crate::speed::{EventCost, GraphCost, OpCost, Overhead, Part, Profile, Stage, StageEvent, TypeCost};
@@ -60,7 +61,7 @@ impl Serialize for OpCost {
         }
         object.serialize_entry("fused_into", &self.fused_into)?;
         object.serialize_entry("cycles", &Stats(&self.cycles))?;
-        object.serialize_entry("origin", &self.origin)?;
+        object.serialize_entry("origin", &self.origin.as_ref().map(OriginJson::new))?;
         if let Some(regimes) = &self.regimes {
             object.serialize_entry("regimes", regimes)?;
         }

@@ -9,7 +9,7 @@ use super::{Format, Report, Reportable, Tone, trace};
 use crate::model::recording::Recording;
 use crate::speed::Profile;
 
-pub struct ProfileAnswer {
+pub(crate) struct ProfileAnswer {
     pub profile: Profile,
     /// Kept for the trace, which shows each run.
     pub recordings: Vec<Recording>,

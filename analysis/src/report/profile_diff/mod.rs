@@ -7,7 +7,7 @@ mod tables;
 use super::{Report, Reportable};
 use crate::speed::diff::Diff;
 
-pub struct ProfileDiffAnswer {
+pub(crate) struct ProfileDiffAnswer {
     pub diff: Diff,
     /// Whether the question asked for a check.
     pub fails_on_regression: bool,

@@ -18,7 +18,7 @@ use crate::model::recording::Recording;
 const FIRST_THREAD: u32 = 1000;
 
 /// Each recording is a process, and each of its tracks one thread or more.
-pub fn write(recordings: &[Recording], out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(recordings: &[Recording], out: &mut dyn Write) -> io::Result<()> {
     let mut trace = Trace { out: BufWriter::new(out), is_empty: true, threads: 0 };
     write!(trace.out, "{{\"traceEvents\": [")?;
     for (pid, recording) in (1..).zip(recordings) {

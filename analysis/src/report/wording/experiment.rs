@@ -8,7 +8,7 @@ const MOST_OPERATORS: usize = 20;
 const MOST_NAMES: usize = 4;
 
 /// A note, in one or two sentences.
-pub fn note(note: &Note) -> String {
+pub(crate) fn note(note: &Note) -> String {
     match note {
         Note::OnTheCpu { operators } => {
             let names = operators.iter().map(|operator| format!("{} ({})", operator.name, operator.op_type));

@@ -3,13 +3,13 @@
 mod accuracy;
 pub(super) mod audit;
 mod bench;
-pub mod experiment;
+pub(crate) mod experiment;
 pub(super) mod failure;
 mod loading;
 pub(super) mod log;
 mod words;
 
-pub use words::Words;
+pub(crate) use words::Words;
 
 use crate::finding::{Evidence, Finding};
 

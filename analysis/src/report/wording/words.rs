@@ -1,6 +1,6 @@
 /// What is said of a finding.
 #[derive(Debug, Clone, Default)]
-pub struct Words {
+pub(crate) struct Words {
     /// What is wrong, and where.
     pub summary: String,
     /// The figures that show it. It is empty where the summary has them.

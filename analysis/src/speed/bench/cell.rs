@@ -49,7 +49,7 @@ impl BenchCell {
 }
 
 /// A cell with its figures.
-pub struct Measured {
+pub(crate) struct Measured {
     pub cell: BenchCell,
     /// Runs of one burst share its clocks and its heat, so the bursts' medians are the independent values.
     pub burst_medians_us: Vec<f64>,

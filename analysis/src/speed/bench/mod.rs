@@ -4,10 +4,11 @@ mod cell;
 mod steadiness;
 mod sweep;
 
-pub use self::cell::{BenchCell, Measured};
-pub use self::sweep::{Outcome, Sweep};
+pub use self::cell::BenchCell;
+pub(crate) use self::cell::Measured;
+pub(crate) use self::sweep::{Outcome, Sweep};
 
-pub struct Benchmark {
+pub(crate) struct Benchmark {
     /// In the order given.
     pub cells: Vec<Measured>,
     /// One for each variant that was measured with several options.
@@ -15,7 +16,7 @@ pub struct Benchmark {
 }
 
 /// The cells of one sweep must follow each other.
-pub fn analyse(cells: &[BenchCell]) -> Benchmark {
+pub(crate) fn analyse(cells: &[BenchCell]) -> Benchmark {
     let cells: Vec<Measured> = cells.iter().map(Measured::new).collect();
     let sweeps = cells.chunk_by(Measured::is_in_one_sweep_with).filter_map(Sweep::of).collect();
     Benchmark { cells, sweeps }

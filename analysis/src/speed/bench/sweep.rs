@@ -4,7 +4,7 @@ use super::cell::Measured;
 use crate::speed::robust::{Change, median};
 use crate::speed::thresholds::ALPHA;
 
-pub struct Sweep {
+pub(crate) struct Sweep {
     pub model: String,
     pub variant: String,
     pub device: String,
@@ -14,7 +14,7 @@ pub struct Sweep {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     /// The fastest point stands apart, and the next takes longer by this fraction.
     OneBest {
         lead: f64,
@@ -59,7 +59,7 @@ impl Sweep {
     }
 
     /// `None` where noise could explain the difference.
-    pub fn best(&self) -> Option<&str> {
+    pub(crate) fn best(&self) -> Option<&str> {
         match &self.tied[..] {
             [best] => Some(best),
             _ => None,

@@ -18,7 +18,7 @@ use crate::model::recording::{Recording, Source};
 use crate::text::clipped;
 
 #[derive(Debug)]
-pub struct Diff {
+pub(crate) struct Diff {
     /// Whether the total, a graph or an operator is slower, both significantly and by more than the threshold.
     pub regressed: bool,
     pub threshold_percent: f64,
@@ -47,7 +47,7 @@ pub struct Diff {
 
 /// A graph or an operator that both profiles have.
 #[derive(Debug)]
-pub struct Compared {
+pub(crate) struct Compared {
     pub name: String,
     pub graph: String,
     pub kind: Option<String>,
@@ -62,7 +62,7 @@ struct Series {
     unit: Unit,
 }
 
-pub fn profiles(
+pub(crate) fn profiles(
     recordings: &[Recording; 2],
     graphs: &[Graph],
     warmup: Option<usize>,

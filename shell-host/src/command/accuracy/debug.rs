@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use qnnscope_analysis::error::Result;
-use qnnscope_analysis::experiment::debug::{Plan, Quantized};
-use qnnscope_analysis::load::Input;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::experiment::debug::{Plan, Quantized};
+use qnnscope_analysis::internal::load::Input;
 use qnnscope_core::model::Soc;
 
 use super::reference::CpuRun;

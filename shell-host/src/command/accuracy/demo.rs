@@ -1,7 +1,8 @@
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::{Error, InFile, Result};
+use qnnscope_analysis::internal::error::InFile;
+use qnnscope_analysis::{Error, Result};
 
 use super::report::Reporting;
 use crate::disk::{WholeSet, disk};

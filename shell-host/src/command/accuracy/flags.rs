@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use qnnscope_analysis::Answer;
-use qnnscope_analysis::accuracy::parse_metric;
-use qnnscope_analysis::error::{InFile, Result};
+use qnnscope_analysis::internal::accuracy::parse_metric;
+use qnnscope_analysis::internal::error::InFile;
 use qnnscope_analysis::question::{self, Threshold};
+use qnnscope_analysis::{Answer, Result};
 use qnnscope_core::compare::{Metric, Tolerance};
 
 use crate::disk::{WholeFile, WholeSet};

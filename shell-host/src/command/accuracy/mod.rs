@@ -7,7 +7,7 @@ mod flags;
 mod reference;
 mod report;
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 use crate::exit::Exit;
 

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use qnnscope_analysis::error::Result;
-use qnnscope_analysis::experiment::inputs::Feeding;
-use qnnscope_analysis::experiment::reference::Plan;
-use qnnscope_analysis::load::{Input, InputList};
-use qnnscope_analysis::report;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::experiment::inputs::Feeding;
+use qnnscope_analysis::internal::experiment::reference::Plan;
+use qnnscope_analysis::internal::load::{Input, InputList};
+use qnnscope_analysis::internal::report;
 
 use crate::command::output::Output;
 use crate::disk::{ResultTree, disk};

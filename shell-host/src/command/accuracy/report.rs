@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::report::Tone;
+use qnnscope_analysis::internal::report::Tone;
 use qnnscope_analysis::{Answer, Format, Result, question};
 
 use super::flags::Scoring;

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use qnnscope_analysis::error::InFile;
+use qnnscope_analysis::internal::error::InFile;
 use qnnscope_analysis::{Result, question};
 use qnnscope_core::model::{Soc, Version};
 

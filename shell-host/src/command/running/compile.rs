@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::model;
-use qnnscope_analysis::model::Model;
-use qnnscope_analysis::report::{Cell, Report, Table, Tone};
-use qnnscope_analysis::text::{bytes, counted, listed};
+use qnnscope_analysis::internal::load::model;
+use qnnscope_analysis::internal::model::Model;
+use qnnscope_analysis::internal::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::internal::text::{bytes, counted, listed};
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::Soc;
 use serde_json::json;
 

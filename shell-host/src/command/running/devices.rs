@@ -1,5 +1,5 @@
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::internal::report::{Cell, Report, Table, Tone};
+use qnnscope_analysis::{Error, Result};
 use serde::Serialize;
 
 use crate::command::output::Output;

@@ -8,7 +8,7 @@ mod run;
 
 use std::path::PathBuf;
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 use crate::device::worker;
 use crate::exit::Exit;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::htp_config;
-use qnnscope_analysis::model::htp_config::{GraphBlock, HtpConfig};
-use qnnscope_analysis::text::listed;
+use qnnscope_analysis::internal::load::htp_config;
+use qnnscope_analysis::internal::model::htp_config::{GraphBlock, HtpConfig};
+use qnnscope_analysis::internal::text::listed;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::model::Soc;
 use qnnscope_runner::compile::GraphOptions;
 use qnnscope_runner::{LogLevel, OpPackage};

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::InputList;
-use qnnscope_analysis::model::htp_config::HtpConfig;
-use qnnscope_analysis::report::{Report, Tone};
-use qnnscope_analysis::speed::robust;
-use qnnscope_analysis::text::{bytes, counted, significant};
+use qnnscope_analysis::internal::load::InputList;
+use qnnscope_analysis::internal::model::htp_config::HtpConfig;
+use qnnscope_analysis::internal::report::{Report, Tone};
+use qnnscope_analysis::internal::speed::robust;
+use qnnscope_analysis::internal::text::{bytes, counted, significant};
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::capture::key;
 use qnnscope_runner::{Job, Outputs, PerfProfile, Profiling, Settings};
 use serde_json::json;

@@ -3,7 +3,7 @@
 mod diff;
 mod profile;
 
-use qnnscope_analysis::error::Result;
+use qnnscope_analysis::Result;
 
 use crate::exit::Exit;
 

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use qnnscope_analysis::error::Result;
-use qnnscope_analysis::question;
+use qnnscope_analysis::{Result, question};
 
 use crate::command::graph_files::GraphFiles;
 use crate::command::output::Output;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use foldhash::HashSet;
-use qnnscope_analysis::error::{Error, Result};
-use qnnscope_analysis::load::InputList;
+use qnnscope_analysis::internal::load::InputList;
 use qnnscope_analysis::question::BenchCell;
+use qnnscope_analysis::{Error, Result};
 use qnnscope_core::capture::key;
 use qnnscope_runner::{Job, Profiling};
 

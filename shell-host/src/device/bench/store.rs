@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use qnnscope_analysis::error::Result;
-use qnnscope_analysis::load::{Input, capture};
-use qnnscope_analysis::model::graph::names::sanitise;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::load::{Input, capture};
+use qnnscope_analysis::internal::model::graph::names::sanitise;
 
 use crate::device::recording::Timings;
 use crate::device::suite::{Model, Point, Suite, Target, Variant};

@@ -1,0 +1,55 @@
+//! What qnnscope's own shells need besides the public API, to run models and to write files.
+//!
+//! No other program may use it: any release can change it.
+
+pub mod accuracy {
+    pub use crate::accuracy::parse_metric;
+}
+
+pub mod convert {
+    pub use crate::convert::{Direction, Stated};
+}
+
+pub mod error {
+    pub use crate::error::InFile;
+}
+
+pub mod experiment {
+    pub use crate::experiment::{Array, Executor, Run, Values, Variant, debug, folder, inputs, onnx, reference};
+}
+
+pub mod load {
+    pub use crate::load::{Input, InputList, capture, files_below, htp_config, model, profile, results, shipment};
+}
+
+pub mod log {
+    pub use crate::log::diagnose;
+}
+
+pub mod model {
+    pub use crate::model::{About, Context, Holds, Kind, Model, htp_config, results};
+
+    pub mod graph {
+        pub use crate::model::graph::{Graph, Tensor, composed, names};
+    }
+
+    pub mod samples {
+        pub use crate::model::samples::Stored;
+    }
+}
+
+pub mod question {
+    pub use crate::question::conversion::Convert;
+}
+
+pub mod report {
+    pub use crate::report::{Cell, ENDINGS, Report, Table, Tone, reference};
+}
+
+pub mod speed {
+    pub use crate::speed::robust;
+}
+
+pub mod text {
+    pub use crate::text::{bytes, counted, inert, listed, significant};
+}
