@@ -35,6 +35,8 @@ pub use bytes::Bytes;
 pub use error::{Error, Result};
 pub use finding::{Finding, Fix, Place};
 pub use model::graph::Origin;
+/// The types of some fields of the questions, such as a chip or a metric.
+pub use qnnscope_core;
 pub use report::accuracy::pairs::TensorPair;
 pub use report::{Answer, Format};
 pub use workspace::{Entry, Files, MemoryFiles, Progress, ReadAt, Task, Temporary, Workspace};

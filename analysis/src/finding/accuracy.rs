@@ -148,10 +148,10 @@ pub(crate) struct Gain {
 /// Whose weights may have the wrong scale.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum SuspectWeights {
-    ThisLayer,
-    ThisOrAnUnsavedLayer,
+    Own,
+    OwnOrUnsaved,
     /// No edges are known.
-    ThisOrAnyEarlierLayer,
+    OwnOrAnyEarlier,
 }
 
 #[derive(Debug, Clone)]

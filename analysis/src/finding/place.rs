@@ -10,7 +10,7 @@ pub struct Place {
     pub file: Option<PathBuf>,
     /// The line of a log, counted from 1.
     pub line: Option<usize>,
-    /// The graph's name, with its partition where that tells it from its method's other graphs.
+    /// The graph's name.
     pub graph: Option<String>,
     /// The operator's name.
     pub operator: Option<String>,

@@ -37,13 +37,13 @@ pub(super) fn find(layer: Layer<'_>, after_fault: bool) -> Option<Fault> {
 
 fn suspect_weights(layer: Layer<'_>) -> Option<SuspectWeights> {
     if !layer.link.is_traced() {
-        Some(SuspectWeights::ThisOrAnyEarlierLayer)
+        Some(SuspectWeights::OwnOrAnyEarlier)
     } else if !layer.link.after_weights {
         None
     } else if layer.link.after_gap {
-        Some(SuspectWeights::ThisOrAnUnsavedLayer)
+        Some(SuspectWeights::OwnOrUnsaved)
     } else {
-        Some(SuspectWeights::ThisLayer)
+        Some(SuspectWeights::Own)
     }
 }
 

@@ -216,9 +216,9 @@ fn gain(figures: &Gain, culprit: &Culprit<'_>) -> Words {
         db(figures.sqnr_without_gain_db)
     );
     let layer = match figures.weights {
-        Some(SuspectWeights::ThisLayer) => "this layer",
-        Some(SuspectWeights::ThisOrAnUnsavedLayer) => "this layer, or of an unsaved one before it,",
-        Some(SuspectWeights::ThisOrAnyEarlierLayer) => "this layer or an earlier one (--graph would tell which)",
+        Some(SuspectWeights::Own) => "this layer",
+        Some(SuspectWeights::OwnOrUnsaved) => "this layer, or of an unsaved one before it,",
+        Some(SuspectWeights::OwnOrAnyEarlier) => "this layer or an earlier one (--graph would tell which)",
         None => {
             let advice = "It has no weights, so check the scales of its inputs and its output, and its attributes, \
                           against the source model.";
