@@ -29,6 +29,8 @@ pub fn all() {
         dlc::Node::inputs(any()).map(drain);
         dlc::Node::outputs(any()).map(drain);
         dlc::Node::integer(any(), any());
+        dlc::Node::float(any(), any());
+        dlc::Node::string(any(), any());
         dlc::Node::parameter(any(), any());
         dlc::Scales::next(any());
 
@@ -42,6 +44,7 @@ pub fn all() {
         drain(onnx::Node::outputs(any()));
         onnx::Node::attribute(any(), any());
         onnx::Attribute::int(any());
+        onnx::Attribute::float(any());
         drain(onnx::Attribute::ints(any()));
         onnx::Attribute::bytes(any());
         onnx::Attribute::text(any());
