@@ -5,7 +5,7 @@ use std::fs::read_to_string;
 use crate::golden::inputs;
 use crate::qnnscope;
 use crate::support::profiles::list;
-use crate::support::{assert_contains, copy_folder, project, promises, read_json, transcript};
+use crate::support::{assert_contains, assert_near, copy_folder, data, project, promises, read_json, transcript};
 
 /// `a {b,c}` gives `a b` and `a c`.
 fn choices(line: &str) -> Vec<String> {
@@ -82,5 +82,22 @@ fn what_the_release_stored_opens_whole() {
         let now: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(now.get("partial"), None, "{line}");
         assert_holds(reading, &read_json(folder.path().join(reading)), &now);
+    }
+}
+
+/// The scores are ONNX Runtime's own, for the model that the folder was made from.
+#[test]
+fn a_folder_of_debug_in_version_1_opens_whole() {
+    let report = qnnscope!("report", project("tests/released/debugged-v1"), "--no-page").json();
+    assert_eq!(report.get("partial"), None);
+    assert_eq!(list(&report["profile"]["graphs"]).len(), 4);
+    assert_contains(&report["notes"].to_string(), &["Left on the CPU: 4 operators", "bit for bit"]);
+
+    let expected = read_json(data("replay/expected.json"));
+    let outputs = list(&report["compare"]["outputs"]);
+    assert_eq!(outputs.len(), 3);
+    for output in outputs {
+        let name = output["name"].as_str().unwrap();
+        assert_near(&output["sqnr_db"], expected[name]["sqnr_db"].as_f64().unwrap(), 0.1);
     }
 }
