@@ -55,7 +55,8 @@ def provider_scores(float_model: Path, quantized: Path, feeds: list[Feed]) -> di
         "offload_graph_io_quantization": "0",
     }
     options.add_provider_for_devices(provider_devices(), settings)
-    emulator = ort.InferenceSession(with_fixed_inputs(quantized, feeds[0]), options)
+    # On a failure it would otherwise go on with the CPU, and those scores would pass for the provider's.
+    emulator = ort.InferenceSession(with_fixed_inputs(quantized, feeds[0]), options, enable_fallback=False)
     cpu = ort.InferenceSession(float_model)
     names = [output.name for output in cpu.get_outputs()]
     expected_runs = [cpu.run(names, feed) for feed in feeds]

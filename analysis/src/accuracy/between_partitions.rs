@@ -6,6 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::link::Link;
 use super::record::Record;
+use super::subject::Subject;
+use super::unmatched::{Reason, Unmatched};
 use crate::model::graph::{Graph, TensorId};
 
 /// Links each record that a partition takes from the CPU, or that only the CPU has, to the earlier records
@@ -21,6 +23,22 @@ pub(super) fn link(records: &mut [Record], whole_model: Option<&Graph>) {
             trace_back(&mut record.link, source, tensor, &earlier);
         }
         earlier.insert(tensor, id);
+    }
+}
+
+/// A tensor that one of `cpu_operators` writes is in no partition for that reason, and was not folded away.
+pub(crate) fn mark_computed_on_the_cpu(unmatched: &mut [Unmatched], subject: &Subject, cpu_operators: &[&str]) {
+    let Some(source) = &subject.whole_model else { return };
+    if cpu_operators.is_empty() {
+        return;
+    }
+    let cpu_operators: HashSet<&str> = cpu_operators.iter().copied().collect();
+    let by_name = source.tensor_index();
+    for tensor in unmatched.iter_mut().filter(|tensor| matches!(tensor.reason, Reason::NotInGraph)) {
+        let producer = by_name.find(&tensor.name).and_then(|id| source.producer(id));
+        if producer.is_some_and(|op| cpu_operators.contains(op.name.as_str())) {
+            tensor.reason = Reason::OnTheCpu;
+        }
     }
 }
 

@@ -27,6 +27,7 @@ mod unmatched;
 mod verdict;
 mod weights;
 
+pub(crate) use between_partitions::mark_computed_on_the_cpu;
 pub(crate) use check::{Failure, failures};
 pub use check::{Threshold, parse_metric};
 pub(crate) use comparison::{Comparison, Unanswered, compare, compare_scores};

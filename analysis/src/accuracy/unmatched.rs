@@ -19,6 +19,7 @@ pub enum Reason {
     /// No graph is known that could say why.
     NotOnDevice,
     NotInGraph,
+    OnTheCpu,
     NotSaved,
     /// No sample of it could be paired or read.
     Unusable(Error),
@@ -43,6 +44,7 @@ impl Unmatched {
             | Reason::NotInReference
             | Reason::NotOnDevice
             | Reason::NotInGraph
+            | Reason::OnTheCpu
             | Reason::NotSaved => false,
         }
     }

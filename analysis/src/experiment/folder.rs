@@ -19,11 +19,11 @@ use super::onnx::Editor;
 use super::reference::float_graphs;
 use crate::bytes::Bytes;
 use crate::error::{Error, Result};
-use crate::load::results::listing_of;
+use crate::load::results::{is_tensor_file, listing_of};
 use crate::load::survey::Survey;
-use crate::load::{Input, model};
-use crate::model::Kind;
+use crate::load::{Input, files_below, model};
 use crate::model::graph::Graph;
+use crate::model::{Holds, Kind};
 use crate::workspace::Workspace;
 
 pub const MANIFEST: &str = "qnnscope-debug.json";
@@ -46,6 +46,9 @@ struct Manifest {
     models: Vec<String>,
     captures: Vec<String>,
     notes: Vec<Note>,
+    /// Every file that the run wrote besides its tensors, for the next run to remove.
+    #[serde(default)]
+    written: Vec<String>,
 }
 
 /// What to write besides the two trees of tensors: each file by its path in the folder, the manifest last.
@@ -75,7 +78,9 @@ pub fn files(plan: &Plan<'_>, outcome: &Outcome) -> Result<Vec<(String, Bytes)>>
     }
 
     let notes = outcome.notes.clone();
-    let manifest = Manifest { version: VERSION, title: file_name(quantized), float_model, models, captures, notes };
+    let written = files.iter().map(|(path, _)| path.clone()).collect();
+    let manifest =
+        Manifest { version: VERSION, title: file_name(quantized), float_model, models, captures, notes, written };
     let json = serde_json::to_string_pretty(&manifest).expect("it holds only text and counts");
     files.push((MANIFEST.to_owned(), Bytes::new(json + "\n")));
     Ok(files)
@@ -100,8 +105,22 @@ fn file_name(input: &Input) -> String {
     input.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Whether a file has a name that `debug` gives to a partition's.
-pub fn is_partition_file(name: &str) -> bool {
+/// The files that the last run into `folder` wrote, besides its tensors and its manifest. Any other is the user's.
+pub fn written(workspace: &Workspace, folder: &Path) -> Vec<PathBuf> {
+    let Ok(manifest) = Input::open(workspace, &folder.join(MANIFEST)).and_then(|input| Manifest::read(&input)) else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
+    for name in &manifest.written {
+        // The manifest may have been edited, so it is believed only about names that `debug` gives.
+        if is_partition_file(name) || Path::new(name).starts_with(MODELS) {
+            paths.extend(inside(folder, name));
+        }
+    }
+    paths
+}
+
+fn is_partition_file(name: &str) -> bool {
     let Some((number, ending)) = name.strip_prefix(PARTITION_PREFIX).and_then(|rest| rest.split_once('.')) else {
         return false;
     };
@@ -118,9 +137,24 @@ pub struct Debugged {
     /// The reference's tree, then the device's.
     pub tensors: Option<(PathBuf, PathBuf)>,
     pub notes: Vec<Note>,
+    /// Profiles that somebody added to the folder, and that are not read beside its own.
+    pub unread_profiles: Vec<PathBuf>,
 }
 
-/// The survey has just the captures, and the listed files that are gone or damaged. `None` for a folder without
+impl Debugged {
+    /// The names of the operators that ran on the CPU.
+    pub(crate) fn cpu_operators(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for note in &self.notes {
+            if let Note::OnTheCpu { operators } = note {
+                names.extend(operators.iter().map(|operator| operator.name.as_str()));
+            }
+        }
+        names
+    }
+}
+
+/// The survey has just the profiles, and the listed files that are gone or damaged. `None` for a folder without
 /// a manifest, such as the first release's `debug` wrote.
 pub fn open(workspace: &Workspace, folder: &Path) -> Result<Option<(Survey, Debugged)>> {
     let path = folder.join(MANIFEST);
@@ -149,8 +183,36 @@ pub fn open(workspace: &Workspace, folder: &Path) -> Result<Option<(Survey, Debu
             Err(error) => survey.unreadable.push(error),
         }
     }
+    let added = added_profiles(workspace, folder, &manifest)?;
+    let mut unread_profiles = Vec::new();
+    if survey.profiles.is_empty() {
+        survey.profiles = added;
+        survey.keep_the_fullest_profiles();
+    } else {
+        unread_profiles.extend(added.into_iter().map(|input| input.path));
+    }
     let tensors = Some((folder.join(REFERENCE), folder.join(DEVICE)));
-    Ok(Some((survey, Debugged { title: Some(manifest.title), graphs, tensors, notes: manifest.notes })))
+    Ok(Some((
+        survey,
+        Debugged { title: Some(manifest.title), graphs, tensors, notes: manifest.notes, unread_profiles },
+    )))
+}
+
+/// Those directly in the folder that the manifest does not list, such as a phone's.
+fn added_profiles(workspace: &Workspace, folder: &Path, manifest: &Manifest) -> Result<Vec<Input>> {
+    let mut profiles = Vec::new();
+    for path in files_below(workspace, folder, 0, &|_| false)? {
+        let is_listed = manifest.captures.iter().any(|name| folder.join(name) == path);
+        if is_listed || is_tensor_file(&path) {
+            continue;
+        }
+        if let Ok(input) = Input::open(workspace, &path)
+            && input.kind.holds() == Holds::Events
+        {
+            profiles.push(input);
+        }
+    }
+    Ok(profiles)
 }
 
 impl Manifest {

@@ -79,7 +79,7 @@ impl Survey {
         }
     }
 
-    fn keep_the_fullest_profiles(&mut self) {
+    pub(crate) fn keep_the_fullest_profiles(&mut self) {
         let fullest = PROFILES.iter().find(|&&kind| self.profiles.iter().any(|input| input.kind == kind));
         self.profiles.retain(|input| Some(&input.kind) == fullest);
     }

@@ -72,7 +72,10 @@ impl Report {
         let subject = self.subject(workspace, &survey, &mut debugged, &mut left_out)?;
         let profile = self.profile(&survey.profiles, &subject, &mut left_out);
         let sides = self.sides(workspace, &survey, &debugged, &subject)?;
-        let comparison = left_out.unless_ok(self.comparison(workspace, sides, &survey, &subject)).flatten();
+        let mut comparison = left_out.unless_ok(self.comparison(workspace, sides, &survey, &subject)).flatten();
+        if let Some(comparison) = &mut comparison {
+            accuracy::mark_computed_on_the_cpu(&mut comparison.unmatched, &subject, &debugged.cpu_operators());
+        }
 
         let LeftOut(errors) = left_out;
         if profile.is_none() && comparison.is_none() {
@@ -81,6 +84,9 @@ impl Report {
         let mut notes: Vec<Note> = errors.into_iter().map(Note::LeftOut).collect();
         if comparison.is_none() && notes.is_empty() {
             notes.push(Note::NoTensors);
+        }
+        if !debugged.unread_profiles.is_empty() {
+            notes.push(Note::UnreadProfiles(debugged.unread_profiles));
         }
         notes.extend(debugged.notes.into_iter().map(Note::Experiment));
         notes.extend(self.notes.iter().cloned().map(Note::Text));

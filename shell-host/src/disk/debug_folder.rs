@@ -1,14 +1,15 @@
 //! Writes the folder of `debug`. An earlier run's results stay until the new ones are whole, and then all go.
+//! What its manifest does not list is the user's, and stays.
 
 use std::path::{Path, PathBuf};
 
 use qnnscope_analysis::Result;
 use qnnscope_analysis::internal::error::InFile;
 use qnnscope_analysis::internal::experiment::debug::{Outcome, Plan};
-use qnnscope_analysis::internal::experiment::folder::{self, DEVICE, MANIFEST, MODELS, REFERENCE};
+use qnnscope_analysis::internal::experiment::folder::{self, DEVICE, MANIFEST, REFERENCE};
 
 use super::runs::write_new;
-use super::{ResultTree, Scratch};
+use super::{ResultTree, Scratch, disk};
 use crate::interrupt;
 
 /// The page that a report leaves in its folder.
@@ -16,6 +17,8 @@ const PAGE: &str = "report.html";
 
 pub(crate) struct DebugFolder {
     path: PathBuf,
+    /// The real paths of the models, which stay even if an earlier run wrote them.
+    inputs: Vec<PathBuf>,
     reference: ResultTree,
     device: ResultTree,
     staging: Scratch,
@@ -23,9 +26,10 @@ pub(crate) struct DebugFolder {
 
 impl DebugFolder {
     /// Fails at once if somebody else's results are in the way.
-    pub(crate) fn begin(path: &Path) -> Result<Self> {
+    pub(crate) fn begin(path: &Path, inputs: &[&Path]) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
+            inputs: inputs.iter().filter_map(|input| input.canonicalize().ok()).collect(),
             device: ResultTree::begin(&path.join(DEVICE))?,
             reference: ResultTree::begin(&path.join(REFERENCE))?,
             staging: Scratch::inside(path)?,
@@ -33,8 +37,10 @@ impl DebugFolder {
     }
 
     pub(crate) fn commit(mut self, plan: &Plan<'_>, outcome: &Outcome) -> Result<()> {
-        for (path, bytes) in folder::files(plan, outcome)? {
-            write_new(&self.staging.path().join(path), &bytes)?;
+        let mut names = Vec::new();
+        for (name, bytes) in folder::files(plan, outcome)? {
+            write_new(&self.staging.path().join(&name), &bytes)?;
+            names.push(name);
         }
         // The device's come first: an output that is just an input is read from the reference's files.
         let samples = plan.reference.inputs.samples;
@@ -44,46 +50,44 @@ impl DebugFolder {
         for layer in &plan.reference.layers {
             self.reference.add(layer, samples, false)?;
         }
-        interrupt::postponed(|| self.replace_the_old())
+        interrupt::postponed(|| self.replace_the_old(&names))
     }
 
     /// The manifest goes first and comes last, so that it never describes a mix of two runs.
-    fn replace_the_old(&self) -> Result<()> {
-        remove(&self.path.join(MANIFEST))?;
-        remove(&self.path.join(MODELS))?;
-        // In a folder that `debug` never wrote to, files of these names are the user's.
-        if ResultTree::is_ours(&self.path.join(DEVICE)) {
-            for name in names_in(&self.path)? {
-                if folder::is_partition_file(&name) || name == PAGE {
-                    remove(&self.path.join(name))?;
-                }
+    fn replace_the_old(&self, new_names: &[String]) -> Result<()> {
+        let manifest = self.path.join(MANIFEST);
+        if manifest.exists() {
+            let mut stale = vec![manifest, self.path.join(PAGE)];
+            stale.extend(folder::written(disk(), &self.path));
+            for path in stale {
+                self.remove(&path)?;
             }
         }
         self.reference.replace_the_old()?;
         self.device.replace_the_old()?;
-        let mut names = names_in(self.staging.path())?;
-        names.sort_by_key(|name| name == MANIFEST);
-        for name in names {
-            let target = self.path.join(&name);
+        let mut moved = foldhash::HashSet::default();
+        // A model may name one file of weights in two ways.
+        for name in new_names.iter().filter(|&name| moved.insert(Path::new(name))) {
+            let target = self.path.join(name);
+            let parent = target.parent().unwrap_or(&self.path);
+            std::fs::create_dir_all(parent).in_file(parent)?;
             std::fs::rename(self.staging.path().join(name), &target).in_file(&target)?;
         }
         Ok(())
     }
-}
 
-fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in folder.read_dir().in_file(folder)? {
-        names.push(entry.in_file(folder)?.file_name().to_string_lossy().into_owned());
-    }
-    Ok(names)
-}
-
-/// A file or a folder, if it is there. A link goes, and not what it leads to.
-fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => std::fs::remove_dir_all(path).in_file(path),
-        Ok(_) => std::fs::remove_file(path).in_file(path),
-        Err(_) => Ok(()),
+    /// A file that is there and is no input, and then the folders that it leaves empty.
+    fn remove(&self, path: &Path) -> Result<()> {
+        let Ok(real_path) = path.canonicalize() else { return Ok(()) };
+        if !real_path.is_file() || self.inputs.contains(&real_path) {
+            return Ok(());
+        }
+        std::fs::remove_file(path).in_file(path)?;
+        for parent in path.ancestors().skip(1).take_while(|parent| *parent != self.path) {
+            if std::fs::remove_dir(parent).is_err() {
+                break;
+            }
+        }
+        Ok(())
     }
 }

@@ -94,3 +94,19 @@ fn an_empty_folder_is_refused() {
         &["no profile", "qnnscope demo"],
     );
 }
+
+#[test]
+fn a_profile_added_to_a_folder_of_debug_is_named_or_else_read() {
+    let folder = tempfile::tempdir().unwrap();
+    crate::support::copy_folder(&crate::support::project("tests/released/debugged-v1"), folder.path());
+    std::fs::copy(crate::support::data("onnxruntime/cnn_a8w8/profile.log"), folder.path().join("phone.log")).unwrap();
+    let report = || qnnscope!("report", ".", "--no-page").within(folder.path()).json();
+    let beside_its_own = report();
+    assert!(beside_its_own["notes"].to_string().contains("Not read: ./phone.log"), "{}", beside_its_own["notes"]);
+    assert_eq!(beside_its_own["profile"]["graphs"].as_array().unwrap().len(), 4);
+
+    for partition in 0..4 {
+        std::fs::remove_file(folder.path().join(format!("partition_{partition}.qsc"))).unwrap();
+    }
+    assert_eq!(report()["profile"]["graphs"].as_array().unwrap().len(), 1);
+}

@@ -131,3 +131,23 @@ fn a_rerun_replaces_all_of_the_last_run_and_a_failed_one_nothing() {
     assert_eq!(entries(), expected);
     assert_eq!(qnnscope!("report", out.path()).json(), second);
 }
+
+#[test]
+fn a_rerun_keeps_the_users_files_whatever_their_names_and_its_own_input() {
+    let out = tempfile::tempdir().unwrap();
+    let users = ["qnnscope-models/mine", "qnnscope-models/quantized/fixed.onnx", "partition_7.dlc", "partition_9.qsc"];
+    std::fs::create_dir_all(out.path().join("qnnscope-models/quantized")).unwrap();
+    for name in users {
+        std::fs::write(out.path().join(name), "the user's").unwrap();
+    }
+    debug("dynamic_and_external", "input_list.txt", out.path()).stdout();
+
+    let own = out.path().join("partition_1.dlc");
+    qnnscope!("debug", "float.onnx", own, "--input-list", "input_list.txt", "--output-dir", out.path())
+        .within(case("dynamic_and_external"))
+        .stdout();
+    assert!(own.is_file() && !out.path().join("partition_1.qsc").exists());
+    for name in users {
+        assert_eq!(std::fs::read_to_string(out.path().join(name)).unwrap(), "the user's", "{name}");
+    }
+}

@@ -1,10 +1,13 @@
 //! What a question found out about a run.
 
+use std::path::PathBuf;
+
 use crate::accuracy::{Comparison, Subject};
 use crate::error::Error;
 use crate::experiment;
 use crate::report::wording;
 use crate::speed::Profile;
+use crate::text::listed;
 
 pub(crate) const SWAPPED_SIDES: &str =
     "The reference holds the device's own types, and the device floats. Are they the wrong way round?";
@@ -33,6 +36,8 @@ pub enum Form {
 pub enum Note {
     LeftOut(Error),
     NoTensors,
+    /// Profiles in a folder of `debug` that its run did not write.
+    UnreadProfiles(Vec<PathBuf>),
     /// This one is a warning about the question, and no part of the report.
     SwappedSides,
     Experiment(experiment::Note),
@@ -56,6 +61,9 @@ impl Examined {
                 Note::NoTensors => {
                     sentences.push("No two sets of tensors were found to compare; `qnnscope debug` makes both.".into());
                 }
+                Note::UnreadProfiles(paths) => sentences.push(format!(
+"Not read: {}, as the costs are those of this run. Give it to `qnnscope profile`, or remove the run's \
+                     .qsc files.", listed(paths.iter().map(|path| path.display()), 3))),
                 Note::Experiment(note) => sentences.push(wording::experiment::note(note)),
                 Note::Text(text) => sentences.push(text.clone()),
                 Note::SwappedSides => {}

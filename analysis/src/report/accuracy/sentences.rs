@@ -17,6 +17,7 @@ pub(super) fn why_unmatched(reason: &Reason) -> String {
         Reason::NotInGraph => {
             "not in the device's graph: the converter folded it into a neighbour, or renamed it".into()
         }
+        Reason::OnTheCpu => "computed on the CPU, and read by no partition".into(),
         Reason::NotSaved => "the device did not save it".into(),
         Reason::Unusable(error) => error.in_one_line(),
         Reason::SamplesLeftOut { count, first } => format!("{count} of its samples left out: {}", first.in_one_line()),

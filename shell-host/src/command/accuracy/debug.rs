@@ -54,7 +54,7 @@ impl Debug {
         let device = self.device.open()?;
         let soc = device.target_soc(self.soc)?;
         let qnn_folder = self.device.access.libraries.folder()?;
-        let folder = DebugFolder::begin(path)?;
+        let folder = DebugFolder::begin(path, &[&self.float, &self.quantized])?;
         let library = self.cpu_run.library.locate(Some(&qnn_folder))?;
 
         let mut cpu = Cpu::new(&library, path)?;
