@@ -21,8 +21,13 @@ fn inspect(path: impl AsRef<Path>) -> Value {
     qnnscope!("inspect", path.as_ref()).json()
 }
 
+/// `reported/` is left out: it holds inputs with faults of their own, and forms that are not read yet.
 fn model_files() -> Vec<PathBuf> {
+    let reported = corpus("reported");
     files(corpus(""), |path| {
+        if path.starts_with(&reported) {
+            return false;
+        }
         let name = path.file_name().unwrap().to_str().unwrap();
         let folder = path.parent().unwrap();
         [".pte", ".onnx", ".dlc", ".tflite", "op_trace.json", "etrecord.bin"]
