@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parent.parent / "analysis/src"
 
-BASE = {"bytes", "error", "text", "workspace"}
+BASE = {"bytes", "error", "lists", "text", "workspace"}
 ANALYSES = {"accuracy", "audit", "changes", "convert", "loading", "log", "speed"}
 # What each top-level module may import beside itself. docs/architecture.md draws the same.
 MAY_IMPORT = {

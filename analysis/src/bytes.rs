@@ -4,14 +4,42 @@ use std::sync::Arc;
 /// A file's bytes or a part of them, which are cheap to clone.
 #[derive(Clone)]
 pub struct Bytes {
-    whole: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    whole: Arc<dyn Owner>,
     part: Range<usize>,
+}
+
+/// What holds a file's bytes.
+pub trait Owner: Send + Sync {
+    /// All of them.
+    fn bytes(&self) -> &[u8];
+
+    /// Gives back what memory it can, as a map can that of the pages read so far. The bytes stay the same.
+    fn let_go(&self) {}
+}
+
+/// An owner of which nothing is known but its bytes.
+struct Plain<T>(T);
+
+impl<T: AsRef<[u8]> + Send + Sync> Owner for Plain<T> {
+    fn bytes(&self) -> &[u8] {
+        self.0.as_ref()
+    }
 }
 
 impl Bytes {
     /// Takes any owner of bytes, such as a `Vec<u8>` or a memory map, without a copy.
     pub fn new(content: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { part: 0..content.as_ref().len(), whole: Arc::new(content) }
+        Self::owned_by(Plain(content))
+    }
+
+    #[doc(hidden)]
+    pub fn owned_by(owner: impl Owner + 'static) -> Self {
+        Self { part: 0..owner.bytes().len(), whole: Arc::new(owner) }
+    }
+
+    /// Says that what has been read of the file will not soon be read again.
+    pub(crate) fn let_go(&self) {
+        self.whole.let_go();
     }
 
     /// Keeps `part`, which a reader borrowed from these bytes, alive on its own.
@@ -36,7 +64,7 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &(*self.whole).as_ref()[self.part.clone()]
+        &self.whole.bytes()[self.part.clone()]
     }
 }
 

@@ -6,6 +6,10 @@ pub mod accuracy {
     pub use crate::accuracy::parse_metric;
 }
 
+pub mod bytes {
+    pub use crate::bytes::Owner;
+}
+
 pub mod convert {
     pub use crate::convert::{Direction, Stated};
     pub use crate::model::overrides::Version;

@@ -19,6 +19,7 @@ mod finding;
 #[cfg(feature = "internal")]
 #[doc(hidden)]
 pub mod internal;
+mod lists;
 mod load;
 mod loading;
 mod log;

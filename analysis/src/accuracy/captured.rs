@@ -54,7 +54,7 @@ fn pair(score: &Score<'_>, places: &Places<'_>) -> Pair {
         place,
         data_type: score.data_type,
         encoding: score.encoding,
-        device_shape: Some(score.shape),
+        device_shape: Some(score.shape.into()),
         reference_shape: None,
         stated_order: tensor.and_then(|tensor| tensor.to_source_order),
         order: order(score),

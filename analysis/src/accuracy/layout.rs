@@ -1,12 +1,14 @@
 //! Settles each device tensor's order, by showing pieces of it to the core's chooser.
 
+use std::sync::Arc;
+
 use qnnscope_core::compare::Sums;
 use qnnscope_core::layout::{self, Choice, Order};
-use rayon::prelude::*;
 
 use super::pair::Pair;
 use super::passes;
 use crate::error::Result;
+use crate::lists::in_batches;
 
 /// Fewer tensors than this in the source's order do not show that a debugger put them all back.
 const FEWEST_PUT_BACK: usize = 2;
@@ -24,11 +26,18 @@ pub(super) fn settle(pairs: &mut [Pair]) -> Result<Vec<Sums>> {
     for (pair, choice) in pairs.iter_mut().zip(&choices) {
         pair.order = choice.order;
     }
-    Ok(choices.iter().map(|choice| choice.sums).collect())
+    let mut probed: Vec<Sums> = choices.into_iter().map(|choice| choice.sums).collect();
+    // It has taken over the room of the choices.
+    probed.shrink_to_fit();
+    Ok(probed)
 }
 
 fn among_usual(pairs: &[Pair]) -> Result<Vec<Choice>> {
-    pairs.par_iter().map(|pair| Choice::among_usual(pair.clues(), |order| probe(pair, order))).collect()
+    let mut choices = Vec::with_capacity(pairs.len());
+    for choice in in_batches(pairs, |pair| Choice::among_usual(pair.clues(), |order| probe(pair, order))) {
+        choices.push(choice?);
+    }
+    Ok(choices)
 }
 
 fn probe(pair: &Pair, order: &Order) -> Result<Sums> {
@@ -54,7 +63,7 @@ fn were_put_back(pairs: &[Pair], choices: &[Choice]) -> bool {
 
 fn take_as_put_back(pair: &mut Pair) {
     if let Some(shape) = pair.clues().stated_order().and_then(|order| order.reference_shape()) {
-        pair.device_shape = Some(shape);
+        pair.device_shape = Some(Arc::new(shape));
     }
     pair.stated_order = None;
 }

@@ -6,6 +6,7 @@ use qnnscope_core::model::Role;
 
 use super::link::Link;
 use super::record::Record;
+use crate::lists::{places_in, rearrange};
 use crate::model::graph::names::{Index, Spelling};
 use crate::model::graph::{Graph, GraphId, Op, OpId, OpPlace, TensorId};
 
@@ -45,14 +46,14 @@ pub(super) fn link(mut records: Vec<Record>, graphs: &[Graph], is_dump: bool) ->
             let producer = graph.tensors[flow.roots.of[&saved.record]].producer;
             positions[saved.record] =
                 Some(Position { graph: graph_id, producer, is_no_input: !link.is_input, tensor: saved.tensor });
-            records[saved.record].link = link;
+            *records[saved.record].link = link;
         }
     }
     for record in &mut records {
         let may_be_output = record.pair.place.is_none_or(|place| place.get(graphs).role == Role::Output);
         record.link.is_output = may_be_output && !is_dump && !record.pair.renamed;
     }
-    let mut records = in_order(records, &positions);
+    put_in_order(&mut records, &positions);
     link_by_score(&mut records);
     records
 }
@@ -208,21 +209,17 @@ impl<'a> Flow<'a> {
 }
 
 /// Records that no graph places come last, in the order that they came in.
-fn in_order(records: Vec<Record>, positions: &[Option<Position>]) -> Vec<Record> {
-    let mut numbered: Vec<(usize, Record)> = records.into_iter().enumerate().collect();
-    numbered.sort_by_key(|&(id, _)| (positions[id].is_none(), positions[id]));
-    let mut new_ids = vec![0; numbered.len()];
-    for (new_id, &(old_id, _)) in numbered.iter().enumerate() {
-        new_ids[old_id] = new_id;
-    }
-    let mut records: Vec<Record> = numbered.into_iter().map(|(_, record)| record).collect();
-    for (id, record) in records.iter_mut().enumerate() {
+fn put_in_order(records: &mut [Record], positions: &[Option<Position>]) {
+    let mut order: Vec<usize> = (0..records.len()).collect();
+    order.sort_by_key(|&id| (positions[id].is_none(), positions[id]));
+    let new_ids = places_in(&order);
+    for (record, &id) in records.iter_mut().zip(&new_ids) {
         for parent in &mut record.link.parents {
             *parent = new_ids[*parent];
         }
         record.link.parents.retain(|&parent| parent < id);
     }
-    records
+    rearrange(records, new_ids);
 }
 
 /// Noise grows with depth, so where no edges are known the next better tensor stands in for a parent.

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use crate::model::graph::{OpPlace, Origin};
 
 /// A record's place in the flow of values.
@@ -5,7 +7,7 @@ use crate::model::graph::{OpPlace, Origin};
 pub struct Link {
     /// The operator that does its arithmetic. `None` where no edges are known.
     pub op: Option<OpPlace>,
-    pub origin: Option<Origin>,
+    pub origin: Option<Arc<Origin>>,
     /// The nearest earlier records that it is computed from.
     pub(super) parents: Vec<usize>,
     /// Where no edges are known: the record whose score is next above its own.

@@ -26,7 +26,7 @@ pub(super) fn score(records: &mut [Record], subject: &Subject, options: &Options
     records.par_iter_mut().enumerate().try_for_each(|(id, record)| {
         let is_logits = logits.contains(&id);
         if is_logits || scores_all {
-            record.by_token = tokens::of_pair(&record.pair, is_logits)?;
+            record.by_token = tokens::of_pair(&record.pair, is_logits)?.map(Box::new);
         }
         Ok(())
     })

@@ -10,6 +10,7 @@ mod caches;
 mod captured;
 mod check;
 mod comparison;
+mod distribution;
 mod gaps;
 mod implied_grid;
 mod indices;

@@ -1,5 +1,7 @@
 //! A device tensor with its reference.
 
+use std::sync::Arc;
+
 use qnnscope_core::layout::{Clues, Order};
 use qnnscope_core::model::{Affine, DataType, Permutation, Role, Shape};
 
@@ -18,8 +20,8 @@ pub struct Pair {
     /// The device tensor's own type and encoding, even where its files hold floats.
     pub data_type: DataType,
     pub encoding: Option<Affine>,
-    pub device_shape: Option<Shape>,
-    pub reference_shape: Option<Shape>,
+    pub(super) device_shape: Option<Arc<Shape>>,
+    pub(super) reference_shape: Option<Arc<Shape>>,
     /// The transpose back to the source's order, where the graph gives it.
     pub stated_order: Option<Permutation>,
     pub order: Order,
@@ -40,9 +42,17 @@ pub struct Sample {
 }
 
 impl Pair {
+    pub(super) fn device_shape(&self) -> Option<Shape> {
+        self.device_shape.as_deref().copied()
+    }
+
+    fn reference_shape(&self) -> Option<Shape> {
+        self.reference_shape.as_deref().copied()
+    }
+
     /// In the reference's order.
     pub fn shape(&self) -> Option<Shape> {
-        self.order.reference_shape().or(self.reference_shape).or(self.device_shape)
+        self.order.reference_shape().or(self.reference_shape()).or(self.device_shape())
     }
 
     /// `None` if both sides are in the same order.
@@ -53,7 +63,7 @@ impl Pair {
         if self.clues().stated_order() == Some(self.order) {
             return Some(OrderIs::Stated);
         }
-        match (self.reference_shape, self.device_shape) {
+        match (self.reference_shape(), self.device_shape()) {
             (Some(reference), Some(device)) if reference == device => Some(OrderIs::Contradicted),
             (Some(reference), Some(_)) if self.order.reference_shape() == Some(reference) => Some(OrderIs::Stated),
             _ => Some(OrderIs::Unstated),
@@ -63,8 +73,8 @@ impl Pair {
     /// What is known of its layout before any value is read.
     pub(super) fn clues(&self) -> Clues {
         let mut clues = Clues::default();
-        clues.device_shape = self.device_shape;
-        clues.reference_shape = self.reference_shape;
+        clues.device_shape = self.device_shape();
+        clues.reference_shape = self.reference_shape();
         clues.stated = self.stated_order;
         clues.elements = self.samples.first().and_then(|sample| sample.reference.elements().ok());
         clues.role = self.role;

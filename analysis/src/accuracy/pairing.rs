@@ -1,6 +1,10 @@
 //! Matches each device tensor with its reference, and with its place in a graph.
 
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 use qnnscope_core::layout::Order;
+use qnnscope_core::model::Shape;
 
 use super::logits;
 use super::pair::{Pair, Sample};
@@ -32,9 +36,10 @@ pub(super) fn pair(sides: Sides, graphs: &[Graph], stated: &Stated) -> Result<(V
         stated,
         both_files,
         are_whole_runs,
+        shapes: HashMap::default(),
         unmatched: Vec::new(),
     };
-    let mut pairs = Vec::new();
+    let mut pairs = Vec::with_capacity(device.tensors.len());
     let mut float_twin = None;
     for (id, series) in device.tensors.iter().enumerate() {
         // The codes are what the device computed, but only a graph tells how to read them.
@@ -70,6 +75,7 @@ struct Pairing<'a> {
     both_files: bool,
     /// Otherwise a missing sample is no fault.
     are_whole_runs: bool,
+    shapes: HashMap<Vec<u32>, Arc<Shape>>,
     unmatched: Vec<Unmatched>,
 }
 
@@ -100,8 +106,8 @@ impl Pairing<'_> {
             place,
             data_type: typing.data_type.unwrap_or(first.device.data_type),
             encoding: typing.encoding,
-            device_shape: first.device.shape,
-            reference_shape: first.reference.shape,
+            device_shape: first.device.shared_shape(),
+            reference_shape: first.reference.shared_shape(),
             stated_order: tensor.and_then(|tensor| tensor.to_source_order),
             order: Order::Same,
             role: tensor.map(|tensor| tensor.role).unwrap_or_default(),
@@ -155,9 +161,13 @@ impl Pairing<'_> {
     fn samples(&mut self, name: &str, reference: &Series, device: &Series, typing: &Typing) -> Result<Vec<Sample>> {
         let mut samples = Vec::with_capacity(device.samples.len());
         let mut broken = Vec::new();
-        for &number in device.samples.keys().filter(|&number| reference.samples.contains_key(number)) {
+        for number in device.samples.numbers().filter(|&number| reference.samples.has(number)) {
             match typing.sample(number, reference, device) {
-                Ok(sample) => samples.push(sample),
+                Ok(mut sample) => {
+                    sample.reference.share_shape(&mut self.shapes);
+                    sample.device.share_shape(&mut self.shapes);
+                    samples.push(sample);
+                }
                 Err(error) => broken.push(error),
             }
         }
@@ -176,8 +186,7 @@ impl Pairing<'_> {
     }
 
     fn list_lone_samples(&mut self, name: &str, side: Side, ours: &Series, theirs: &Series) {
-        let numbers: Vec<u32> =
-            ours.samples.keys().copied().filter(|number| !theirs.samples.contains_key(number)).collect();
+        let numbers: Vec<u32> = ours.samples.numbers().filter(|&number| !theirs.samples.has(number)).collect();
         if !numbers.is_empty() {
             self.list(name, side, Reason::LoneSamples { numbers, is_expected: !self.are_whole_runs });
         }
@@ -227,11 +236,9 @@ fn name_apart(pairs: &mut [Pair], places: &Places<'_>) {
         is_renamed: pair.renamed,
         is_copy: pair.place.is_some_and(|place| places.is_copy(place)),
     });
-    let mut taken = foldhash::HashSet::default();
-    for pair in by_claim {
-        if taken.insert(pair.name.clone()) {
-            continue;
-        }
+    let mut taken = HashSet::default();
+    let comes_late: Vec<bool> = by_claim.iter().map(|pair| !taken.insert(pair.name.as_str())).collect();
+    for (pair, _) in by_claim.into_iter().zip(comes_late).filter(|&(_, is_late)| is_late) {
         let own = match pair.place {
             Some(place) => places.tensor(place).name.clone(),
             None => pair.samples[0].device.path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),

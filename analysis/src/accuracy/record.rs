@@ -7,6 +7,7 @@ use qnnscope_core::compare::{Details, Metric, Sums};
 use qnnscope_core::evidence::{Floor, Grid, Histogram, Outliers};
 use qnnscope_core::model::Shape;
 
+use super::distribution::Distribution;
 use super::indices::{self, Indices};
 use super::link::Link;
 use super::mask::Mask;
@@ -17,27 +18,28 @@ use super::tokens::ByToken;
 use crate::error::{Error, Result};
 use crate::finding::accuracy::Span;
 
+/// What is large or rare is boxed: there may be 100,000 records, and their list is copied when threads have made it.
 #[derive(Debug)]
 pub struct Record {
-    pub pair: Pair,
-    pub link: Link,
+    pub pair: Box<Pair>,
+    pub link: Box<Link>,
     pub samples: usize,
     /// Without the masked positions.
-    pub sums: Sums,
+    pub sums: Box<Sums>,
     pub mask: Option<Mask>,
     pub indices: Option<Indices>,
     pub(super) may_be_differing_indices: bool,
     pub(super) spread: Option<Spread>,
     /// From the encoding, or else as the device's values show it.
     pub grid: Option<Grid>,
-    pub histogram: Option<Box<Histogram>>,
+    pub histogram: Option<Box<Distribution>>,
     pub(super) details: Option<Box<Details>>,
-    pub(super) by_token: Option<ByToken>,
+    pub(super) by_token: Option<Box<ByToken>>,
     source: Source,
     // Each of these takes another pass over the files, so it is read when it is first asked for.
-    floor: OnceLock<Option<Floor>>,
-    sampled_floor: OnceLock<Option<Floor>>,
-    outliers: OnceLock<Option<Outliers>>,
+    floor: OnceLock<Option<Box<Floor>>>,
+    sampled_floor: OnceLock<Option<Box<Floor>>>,
+    outliers: OnceLock<Option<Box<Outliers>>>,
     failed_read: OnceLock<Box<Error>>,
 }
 
@@ -46,7 +48,7 @@ enum Source {
     Files,
     /// The device gathered the floor and these, and no value is at hand.
     Capture {
-        outliers: Option<Outliers>,
+        outliers: Option<Box<Outliers>>,
     },
 }
 
@@ -96,9 +98,9 @@ impl Record {
         Self {
             grid: pair.encoding.and_then(|encoding| Grid::new(pair.data_type, encoding)),
             samples: pair.samples.len(),
-            pair,
-            link: Link::default(),
-            sums,
+            pair: Box::new(pair),
+            link: Box::default(),
+            sums: Box::new(sums),
             mask: None,
             indices: None,
             may_be_differing_indices: false,
@@ -119,10 +121,10 @@ impl Record {
         Self {
             samples: score.samples as usize,
             indices: indices::of_scores(&pair, &score.sums),
-            histogram: score.evidence.histogram.map(Box::new),
-            source: Source::Capture { outliers: score.outliers },
-            floor: floor.into(),
-            sampled_floor: floor.into(),
+            histogram: score.evidence.histogram.map(|histogram| Box::new(Distribution::new(&histogram))),
+            source: Source::Capture { outliers: score.outliers.map(Box::new) },
+            floor: floor.map(Box::new).into(),
+            sampled_floor: floor.map(Box::new).into(),
             ..Self::new(pair, score.sums)
         }
     }
@@ -132,23 +134,26 @@ impl Record {
 impl Record {
     /// What quantizing the reference on the tensor's own grid costs.
     pub(super) fn floor(&self) -> Option<Floor> {
-        *self.floor.get_or_init(|| {
+        let read = || {
             let evidence = self.unless_failed(passes::evidence(&self.pair, Some(self.grid?), None))?;
-            Some(evidence.floor)
-        })
+            Some(Box::new(evidence.floor))
+        };
+        self.floor.get_or_init(read).as_deref().copied()
     }
 
     /// The floor of a part of it, which is enough to tell whether the reference lies on the grid.
     pub(super) fn sampled_floor(&self) -> Option<Floor> {
-        *self.sampled_floor.get_or_init(|| self.unless_failed(passes::sampled_floor(&self.pair, self.grid?)))
+        let read = || self.unless_failed(passes::sampled_floor(&self.pair, self.grid?)).map(Box::new);
+        self.sampled_floor.get_or_init(read).as_deref().copied()
     }
 
     /// The channels that take most of the grid, if any do.
     pub(super) fn outliers(&self) -> Option<Outliers> {
-        *self.outliers.get_or_init(|| match self.source {
-            Source::Files => self.unless_failed(passes::outliers(&self.pair, self.grid?))?,
-            Source::Capture { outliers } => outliers,
-        })
+        let read = || match &self.source {
+            Source::Files => self.unless_failed(passes::outliers(&self.pair, self.grid?))?.map(Box::new),
+            Source::Capture { outliers } => outliers.clone(),
+        };
+        self.outliers.get_or_init(read).as_deref().copied()
     }
 
     /// Whether a rule was told of no outliers, though they might lie along an axis that the device did not try.
@@ -184,8 +189,8 @@ impl Record {
     /// Fills this histogram, and gathers the floor in the same pass.
     pub(super) fn gather_histogram(&mut self, empty: Histogram) -> Result<()> {
         let evidence = passes::evidence(&self.pair, self.grid, Some(empty))?;
-        self.histogram = evidence.histogram.map(Box::new);
-        self.floor = self.grid.map(|_| evidence.floor).into();
+        self.histogram = evidence.histogram.map(|histogram| Box::new(Distribution::new(&histogram)));
+        self.floor = self.grid.map(|_| Box::new(evidence.floor)).into();
         Ok(())
     }
 
@@ -264,7 +269,7 @@ impl Record {
 
     /// Its scores by token, if it is a language model's logits.
     pub fn as_logits(&self) -> Option<&ByToken> {
-        self.by_token.as_ref().filter(|scores| scores.is_logits)
+        self.by_token.as_deref().filter(|scores| scores.is_logits)
     }
 
     /// The best SQNR that its encoding allows, if the floor was gathered.
@@ -274,7 +279,7 @@ impl Record {
     }
 
     fn gathered_floor(&self) -> Option<Floor> {
-        *self.floor.get()?
+        self.floor.get()?.as_deref().copied()
     }
 
     fn metric_of_the_grid(&self, metric: Metric) -> Option<f64> {

@@ -21,7 +21,7 @@ pub struct ByToken {
 
 /// The shape whose last axis is the vocabulary.
 pub(super) fn shape(pair: &Pair) -> Option<Shape> {
-    if pair.order.moves_elements() { pair.shape() } else { unflattened(pair.shape(), pair.device_shape) }
+    if pair.order.moves_elements() { pair.shape() } else { unflattened(pair.shape(), pair.device_shape()) }
 }
 
 /// A side that was saved flat does not tell where a token ends.
@@ -46,7 +46,7 @@ pub(super) fn of_pair(pair: &Pair, is_logits: bool) -> Result<Option<ByToken>> {
 
 fn of_sample(pair: &Pair, sample: &Sample, usual_width: u32) -> Result<Tokens> {
     // On the CPU, each sample may have a shape of its own.
-    let own_shape = unflattened(sample.reference.shape, sample.device.shape.or(pair.device_shape))
+    let own_shape = unflattened(sample.reference.shape(), sample.device.shape().or(pair.device_shape()))
         .filter(|_| sample.reference.has_header && !pair.order.moves_elements());
     let width = u64::from(own_shape.and_then(|shape| shape.last().copied()).unwrap_or(usual_width));
     let mut tokens = Tokens::default();

@@ -17,7 +17,7 @@ const FLOAT_RELATIVE_ERROR: f64 = 1e-3;
 /// Fails unless each float file holds the values of its sample's native file.
 pub(super) fn check(floats: &Series, samples: &[Sample]) -> Result<()> {
     for sample in samples {
-        let Some(twin) = floats.samples.get(&sample.number) else { continue };
+        let Some(twin) = floats.samples.get(sample.number) else { continue };
         let twin = twin.as_ref().map_err(Error::clone)?;
         let walk = Walk::new(twin, &sample.device, &Order::Same)?;
         if !agree(&passes::sums(&walk, walk.sample(PIECES_READ))?, &sample.device) {

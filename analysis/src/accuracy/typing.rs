@@ -53,8 +53,8 @@ impl Typing {
 
     /// The sample of this number, which both sides have, ready to be read.
     pub(super) fn sample(&self, number: u32, references: &Series, devices: &Series) -> Result<Sample> {
-        let mut reference = references.samples[&number].clone()?;
-        let mut device = devices.samples[&number].clone()?;
+        let mut reference = references.samples[number].clone()?;
+        let mut device = devices.samples[number].clone()?;
         match self.reference_type {
             Some(data_type) if !reference.has_header => reference.data_type = data_type,
             _ if references.is_native => self.make_native(&mut reference)?,
@@ -64,7 +64,7 @@ impl Typing {
         if self.holds_codes(&device, devices.is_native, elements) {
             self.make_native(&mut device)?;
         }
-        device.shape = device.shape.or_else(|| batched(self.shape?, elements));
+        device.set_shape(device.shape().or_else(|| batched(self.shape?, elements)));
         if device.elements().is_ok_and(|found| found == elements) {
             return Ok(Sample { number, reference, device });
         }
@@ -102,12 +102,12 @@ impl Typing {
 
     /// Blames the side whose size disagrees with the graph, and says what would fit.
     fn misfit(&self, reference: &Stored, elements: u64, mut device: Stored) -> Error {
-        device.shape = device.shape.or(self.shape);
-        match (device.shape, device.elements()) {
+        device.set_shape(device.shape().or(self.shape));
+        match (device.shape(), device.elements()) {
             (Some(_), Err(error)) => error,
             (Some(shape), Ok(found)) if !reference.has_header => {
                 let mut reference = reference.clone();
-                reference.shape = Some(shape);
+                reference.set_shape(Some(shape));
                 reference.elements().err().unwrap_or_else(|| differ(&reference, elements, &device, found))
             }
             (Some(_), Ok(found)) => differ(reference, elements, &device, found),

@@ -51,13 +51,13 @@ impl<'a> Linked<'a> {
         // A weight belongs to the layer that reads it.
         let reader = || self.readers(self.graph.tensor_id(&tensor.name)?).first().copied();
         let owner = if tensor.role == Role::Constant { reader() } else { tensor.producer };
-        let origin = owner.and_then(|op| self.graph.ops[op].origin.clone());
+        let origin = owner.and_then(|op| self.graph.ops[op].origin.as_deref().cloned());
         Finding::new(Evidence::Audit(evidence), Place { tensor: Some(tensor.name.clone()), origin, ..self.place() })
     }
 
     pub(super) fn at_op(&self, op: OpId, evidence: audit::Evidence) -> Finding {
         let op = &self.graph.ops[op];
-        let place = Place { operator: Some(op.name.clone()), origin: op.origin.clone(), ..self.place() };
+        let place = Place { operator: Some(op.name.clone()), origin: op.origin.as_deref().cloned(), ..self.place() };
         Finding::new(Evidence::Audit(evidence), place)
     }
 

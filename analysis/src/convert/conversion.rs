@@ -70,7 +70,7 @@ impl Conversion {
         let elements = source.elements()?;
         let reader = Reader::open(&source)?;
         if to.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
-            out.write_all(&npy_header(to, written_type, source.shape, elements)?).in_file(to)?;
+            out.write_all(&npy_header(to, written_type, source.shape(), elements)?).in_file(to)?;
         }
 
         let task = watcher.start("Converting", elements);
@@ -103,7 +103,7 @@ impl Conversion {
 }
 
 fn scheme_for_floats(source: &Stored, stated: &Stated, graphs: Option<&[Graph]>) -> Result<Scheme> {
-    let scheme = stated.scheme(graphs, None, source.shape)?;
+    let scheme = stated.scheme(graphs, None, source.shape())?;
     if !source.data_type.is_float() && !scheme.is_cast() {
         return Err(Error::file(&source.path, format_args!("it holds {}, not floats", source.data_type))
             .next("If it is not quantized already, `qnnscope dequantize` without --scale makes floats of it."));
@@ -113,10 +113,10 @@ fn scheme_for_floats(source: &Stored, stated: &Stated, graphs: Option<&[Graph]>)
 
 fn scheme_for_codes(source: &Stored, stated: &Stated, graphs: Option<&[Graph]>) -> Result<Scheme> {
     if !source.has_header {
-        return stated.scheme(graphs, None, source.shape);
+        return stated.scheme(graphs, None, source.shape());
     }
     let own_type = source.data_type;
-    let scheme = stated.scheme(graphs, Some(own_type), source.shape)?;
+    let scheme = stated.scheme(graphs, Some(own_type), source.shape())?;
     // NumPy has no bf16, so it is saved as 16-bit integers.
     let is_saved_bf16 = scheme.data_type == DataType::BF16 && matches!(own_type, DataType::U16 | DataType::I16);
     if own_type.storage() != Some(scheme.storage) && !is_saved_bf16 {
@@ -130,7 +130,7 @@ fn scheme_for_codes(source: &Stored, stated: &Stated, graphs: Option<&[Graph]>) 
 /// values in another order would convert without an error, and be wrong.
 fn settle_shape(source: &mut Stored, wanted: Option<Shape>) -> Result<()> {
     let squeezed = |shape: Shape| Vec::from_iter(shape.iter().copied().filter(|&dim| dim != 1));
-    if let (Some(own), Some(wanted)) = (source.shape, wanted)
+    if let (Some(own), Some(wanted)) = (source.shape(), wanted)
         && squeezed(own) != squeezed(wanted)
         && (squeezed(own).len() > 1 || own.elements() != wanted.elements())
     {
@@ -138,7 +138,7 @@ fn settle_shape(source: &mut Stored, wanted: Option<Shape>) -> Result<()> {
             "Save the array in that shape, transposed if need be. To convert it as it is, give its own --shape.",
         ));
     }
-    source.shape = wanted;
+    source.set_shape(wanted);
     Ok(())
 }
 

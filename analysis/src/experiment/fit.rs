@@ -43,8 +43,8 @@ impl<'a> Wanted<'a> {
     ///
     /// A file without a header holds float32, or with `is_native` the input's own type.
     pub fn fit(&self, mut stored: Stored, is_native: bool) -> Result<Stored> {
-        if let Some(given) = stored.shape.filter(|_| stored.has_header) {
-            stored.shape = Some(self.shape_for(given).ok_or_else(|| self.wrong_shape(&stored, given))?);
+        if let Some(given) = stored.shape().filter(|_| stored.has_header) {
+            stored.set_shape(Some(self.shape_for(given).ok_or_else(|| self.wrong_shape(&stored, given))?));
             self.check_stated_type(&stored)?;
         } else if is_native {
             self.check_for_floats(&stored)?;
@@ -66,7 +66,7 @@ impl<'a> Wanted<'a> {
         let Some(wanted) = self.plain_integer().filter(differs) else { return Ok(stored) };
         let bytes = Values::listed(self.name, wanted, vec![stored.clone()]).read(0)?.bytes;
         let mut converted = Stored::in_memory(&stored.path, bytes, wanted);
-        converted.shape = stored.shape;
+        converted.set_shape(stored.shape());
         converted.has_header = true;
         Ok(converted)
     }

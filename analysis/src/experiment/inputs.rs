@@ -103,7 +103,7 @@ impl Feeding {
         } else {
             refuse_zeros_of_unknown_width(&stored, port, sizes)?;
         }
-        stored.shape = Some(shape_for(port, stored.elements()?, sizes, &stored.path)?);
+        stored.set_shape(Some(shape_for(port, stored.elements()?, sizes, &stored.path)?));
         // Now that it has a shape, this checks the file's size.
         stored.elements()?;
         Ok(stored)
@@ -117,7 +117,7 @@ fn zeros(tensor: &Tensor) -> Result<Stored> {
     };
     let bytes = Bytes::new(vec![0; elements as usize * size_of::<f32>()]);
     let mut stored = Stored::in_memory(Path::new(&tensor.name), bytes, DataType::F32);
-    stored.shape = tensor.shape;
+    stored.set_shape(tensor.shape);
     stored.has_header = true;
     Ok(stored)
 }

@@ -57,7 +57,7 @@ pub struct Array {
 impl Values {
     /// A file for each sample, to be read as `data_type`. There is at least one, and each has its shape.
     pub(super) fn listed(name: &str, data_type: DataType, files: Vec<Stored>) -> Self {
-        let shape = files.first().and_then(|first| first.shape).unwrap_or_default();
+        let shape = files.first().and_then(|first| first.shape()).unwrap_or_default();
         Self { name: name.to_owned(), data_type, encoding: None, shape, source: Source::Listed(files.into()) }
     }
 
@@ -66,7 +66,7 @@ impl Values {
         let mut files = Vec::new();
         for bytes in samples {
             let mut stored = Stored::in_memory(Path::new(name), bytes, data_type);
-            stored.shape = Shape::new([length]).ok();
+            stored.set_shape(Shape::new([length]).ok());
             files.push(stored);
         }
         Self::listed(name, data_type, files)
@@ -75,7 +75,7 @@ impl Values {
     /// Of one sample.
     pub(super) fn of_array(name: &str, data_type: DataType, Array { shape, bytes }: Array) -> Self {
         let mut stored = Stored::in_memory(Path::new(name), bytes, data_type);
-        stored.shape = Some(shape);
+        stored.set_shape(Some(shape));
         Self::listed(name, data_type, vec![stored])
     }
 
@@ -170,7 +170,7 @@ impl Values {
                 let Array { shape, bytes } = original.read(sample)?;
                 let mut stored = Stored::in_memory(self.place(), bytes, original.data_type);
                 stored.encoding = original.encoding;
-                stored.shape = Some(shape);
+                stored.set_shape(Some(shape));
                 self.read_converted(&stored)
             }
             Source::Rearranged(original, permutation) => self.read_rearranged(original, *permutation, sample),
@@ -207,7 +207,7 @@ impl Values {
             }
         })?;
         outcome.in_file(&stored.path)?;
-        Ok(Array { shape: stored.shape.unwrap_or(self.shape), bytes: Bytes::new(bytes) })
+        Ok(Array { shape: stored.shape().unwrap_or(self.shape), bytes: Bytes::new(bytes) })
     }
 
     fn read_rearranged(&self, original: &Self, permutation: Option<Permutation>, sample: usize) -> Result<Array> {

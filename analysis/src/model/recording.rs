@@ -3,9 +3,12 @@
 //! Runs repeat their labels, so each label and each sequence of them is kept once, and a run is
 //! little more than its numbers.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
+use qnnscope_core::format::profile::Ending;
 use qnnscope_core::limits::{MAX_NAME_BYTES, MAX_OPERATORS, at_most};
 use qnnscope_core::model::{Batch, Clock, Event, EventKind, EventSink, Phase, Unit, Value};
 
@@ -110,7 +113,8 @@ pub struct Recording {
     /// Where it has only means: each event's least value and its greatest, as one run each.
     pub extremes: Vec<Recording>,
     pub cores: Vec<Core>,
-    labels: Set<Label>,
+    /// The parts of one file share them, until one meets a new label.
+    labels: Arc<Set<Label>>,
     /// For each label, the one that last came after it: checking that guess is cheaper than hashing.
     successors: Vec<usize>,
     last_label: usize,
@@ -192,9 +196,31 @@ impl Recording {
         }
     }
 
+    /// An empty recording for a later part of the same file, which need not learn these labels again.
+    pub(crate) fn sequel(&self) -> Self {
+        let count = self.labels.len();
+        let in_the_order_learnt = (1..=count).map(|next| next % count).collect();
+        Self { labels: Arc::clone(&self.labels), successors: in_the_order_learnt, ..Self::default() }
+    }
+
+    /// Without what only reading needs.
+    pub(crate) fn ended(self, ending: Ending) -> Self {
+        Self {
+            partial: ending == Ending::Cut,
+            successors: Vec::new(),
+            open: Recorded::default(),
+            open_labels: Vec::new(),
+            ..self
+        }
+    }
+
     /// Adds the batches of the next part of the same file.
     pub fn append(&mut self, later: Self) {
-        let labels: Vec<usize> = later.labels.into_iter().map(|label| self.intern(label)).collect();
+        let labels: Vec<usize> = if Arc::ptr_eq(&self.labels, &later.labels) {
+            (0..self.labels.len()).collect()
+        } else {
+            later.labels.iter().map(|label| self.intern(Cow::Borrowed(label))).collect()
+        };
         let mut layouts = Vec::new();
         for mut layout in later.layouts {
             for label in &mut layout.labels {
@@ -209,8 +235,11 @@ impl Recording {
         self.partial |= later.partial;
     }
 
-    fn intern(&mut self, label: Label) -> usize {
-        let (index, _) = self.labels.insert_full(label);
+    fn intern(&mut self, label: Cow<'_, Label>) -> usize {
+        if let Some(index) = self.labels.get_index_of(&*label) {
+            return index;
+        }
+        let (index, _) = Arc::make_mut(&mut self.labels).insert_full(label.into_owned());
         self.successors.resize(self.labels.len(), 0);
         index
     }
@@ -218,7 +247,7 @@ impl Recording {
     #[cold]
     fn look_up(&mut self, event: &Event<'_>) -> qnnscope_core::Result<usize> {
         at_most(event.label.len().max(text(event).map_or(0, str::len)), MAX_NAME_BYTES, "the length of a name")?;
-        let index = self.intern(Label::new(event));
+        let index = self.intern(Cow::Owned(Label::new(event)));
         self.successors[self.last_label] = index;
         Ok(index)
     }

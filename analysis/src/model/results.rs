@@ -6,8 +6,7 @@ use qnnscope_core::format::results;
 use qnnscope_core::layout::Order;
 use qnnscope_core::model::Shape;
 
-use super::samples::{Stored, Walk};
-use crate::error::Result;
+use super::samples::{BySample, Stored, Walk};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -63,8 +62,7 @@ pub struct Series {
     pub partition: Option<u32>,
     /// Whether its name says that it holds the graph's own type, and not floats.
     pub is_native: bool,
-    /// In rising order. A file that cannot be read spoils only its own tensor.
-    pub samples: indexmap::IndexMap<u32, Result<Stored>>,
+    pub samples: BySample,
 }
 
 impl Results {
@@ -81,7 +79,7 @@ impl Results {
     /// Makes its one sample the first, whichever `Result_<n>` folder it came from.
     pub fn renumber(&mut self) {
         for series in &mut self.tensors {
-            series.samples = (0..).zip(std::mem::take(&mut series.samples).into_values()).collect();
+            series.samples.renumber();
         }
     }
 

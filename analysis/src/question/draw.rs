@@ -114,7 +114,7 @@ impl Draw {
 }
 
 fn costs(workspace: &Workspace, path: &Path, graphs: &[Graph]) -> Result<Costs> {
-    let profile = speed::analyse(&[load::profile::open(workspace, path)?], graphs, None)?;
+    let profile = speed::measure(&[load::profile::open(workspace, path)?], graphs, None)?;
     if let Some(Misfit::OtherModel { shared: shared @ 1.., profiled }) = profile.misfit {
         let what =
             format!("this seems to be another model's profile: the graph has {shared} of its {profiled} operators");

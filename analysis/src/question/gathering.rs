@@ -198,7 +198,7 @@ fn without_a_number(path: PathBuf) -> PathBuf {
 fn were_pooled(recordings: &[Recording], together: &speed::Profile) -> bool {
     let mut graphs_apart = 0;
     for recording in recordings {
-        if let Ok(alone) = speed::analyse(std::slice::from_ref(recording), &[], Some(0)) {
+        if let Ok(alone) = speed::measure(std::slice::from_ref(recording), &[], Some(0)) {
             graphs_apart += alone.graphs.len();
         }
     }

@@ -161,7 +161,7 @@ impl<'a> Row<'a> {
     }
 }
 
-fn table(rows: &[Row<'_>]) -> Table {
+fn table(rows: &[Row<'_>]) -> Table<'static> {
     let mut table = Table::new("Findings", COLUMNS).export_only(&["check", "graph", "fix"]);
     for row in rows {
         table.row([

@@ -8,7 +8,7 @@ pub(super) type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 
 /// What a command has to say: the answer first and the next step last.
 pub struct Report<'a> {
-    pub(super) blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block<'a>>,
     pub(super) judgement: Option<&'a Judgement>,
     pub(super) topic: Option<&'a Topic>,
     /// Whether a block lists the files that were read, so that no form need add them.
@@ -18,9 +18,9 @@ pub struct Report<'a> {
     writers: Vec<(Format, Writer<'a>)>,
 }
 
-pub(super) enum Block {
+pub(super) enum Block<'a> {
     Text(Tone, String),
-    Table(Table),
+    Table(Table<'a>),
     /// Only a page shows it.
     Plot(Plot),
 }
@@ -70,7 +70,7 @@ impl<'a> Report<'a> {
         sentences
     }
 
-    pub fn table(&mut self, table: Table) {
+    pub fn table(&mut self, table: Table<'a>) {
         self.blocks.push(Block::Table(table));
     }
 
@@ -88,7 +88,7 @@ impl<'a> Report<'a> {
         Some(writer)
     }
 
-    pub(super) fn tables(&self) -> impl Iterator<Item = &Table> {
+    pub(super) fn tables(&self) -> impl Iterator<Item = &Table<'a>> {
         self.blocks.iter().filter_map(|block| match block {
             Block::Table(table) => Some(table),
             Block::Text(..) | Block::Plot(_) => None,
@@ -96,7 +96,7 @@ impl<'a> Report<'a> {
     }
 
     /// The rows of `like`, and of every table with its name and columns.
-    pub(super) fn rows_like<'s>(&'s self, like: &'s Table) -> impl Iterator<Item = &'s Vec<Cell>> {
-        self.tables().filter(|table| table.is_like(like)).flat_map(|table| &table.rows)
+    pub(super) fn rows_like<'s>(&'s self, like: &'s Table<'a>) -> impl Iterator<Item = Vec<Cell>> {
+        self.tables().filter(|table| table.is_like(like)).flat_map(Table::rows)
     }
 }

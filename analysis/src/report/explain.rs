@@ -216,7 +216,7 @@ fn has_other_refusals(diagnosis: &Diagnosis) -> bool {
     }
 }
 
-fn refusals(diagnosis: &Diagnosis) -> Table {
+fn refusals(diagnosis: &Diagnosis) -> Table<'static> {
     let mut table = Table::new("Refusals", ["refused", "type", "line", "operators", "reason"]);
     if !has_other_refusals(diagnosis) {
         return table;
@@ -238,7 +238,7 @@ fn quoted(quote: &Quote) -> String {
 }
 
 /// The whole answer, for a spreadsheet.
-fn causes(diagnosis: &Diagnosis, summary: &str) -> Table {
+fn causes(diagnosis: &Diagnosis, summary: &str) -> Table<'static> {
     let columns = ["cause", "standing", "line", "op", "summary", "fix"];
     let mut table = Table::new("Causes", columns).export_only(&columns);
     let failure = diagnosis.failure.as_ref();
@@ -266,7 +266,7 @@ fn causes(diagnosis: &Diagnosis, summary: &str) -> Table {
     table
 }
 
-fn alternatives(diagnosis: &Diagnosis) -> Table {
+fn alternatives(diagnosis: &Diagnosis) -> Table<'static> {
     let title = if diagnosis.cause().is_some() { "also possible" } else { "possible" };
     let mut table = Table::new("Alternatives", [title, "meaning"]);
     for &cause in diagnosis.also_possible() {

@@ -10,7 +10,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
             Block::Text(Tone::Headline, text) => writeln!(out, "**{}**\n", escaped(text))?,
             Block::Text(_, text) => writeln!(out, "{}\n", escaped(text))?,
             Block::Plot(_) => {}
-            Block::Table(table) if table.rows.is_empty() => {}
+            Block::Table(table) if table.is_empty() => {}
             Block::Table(table) => write_table(table, out)?,
         }
     }
@@ -25,12 +25,14 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
     Ok(())
 }
 
-fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+fn write_table(table: &Table<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
-    let alignment = |column: usize| if table.is_numeric(column) { "--:" } else { "---" };
+    let rows: Vec<_> = table.rows().collect();
+    let is_numeric = |column: usize| rows.iter().any(|row| row[column].number().is_some());
+    let alignment = |column: usize| if is_numeric(column) { "--:" } else { "---" };
     line(table.columns.iter().map(|column| escaped(&column.heading)).collect())?;
     line((0..table.columns.len()).map(|column| alignment(column).to_owned()).collect())?;
-    for row in &table.rows {
+    for row in rows {
         line(row.iter().map(|cell| escaped(&cell.shown())).collect())?;
     }
     writeln!(out)

@@ -15,7 +15,11 @@ static RIGHT_TO_LEFT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Between tags or in a quoted attribute.
 pub(super) fn escaped(text: &str) -> String {
-    inert(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    let text = inert(text);
+    if !text.contains(['&', '<', '>', '"']) {
+        return text.into_owned();
+    }
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 /// Between HTML's tags. Left alone, a name in Hebrew or Arabic would swap places with the figures after it.

@@ -314,7 +314,7 @@ fn step_text(step: &Step, mask_value: Option<f32>) -> String {
     }
 }
 
-fn steps(mended: &Mended) -> Table {
+fn steps(mended: &Mended) -> Table<'static> {
     let mut table = Table::new("Steps", ["step", "gain", "change"]);
     for step in &mended.steps {
         table.row([
@@ -326,7 +326,7 @@ fn steps(mended: &Mended) -> Table {
     table
 }
 
-fn frontier(mended: &Mended) -> Table {
+fn frontier(mended: &Mended) -> Table<'static> {
     let metric = mended.goal.threshold.metric;
     let mut table = Table::new("Accuracy against cost", ["wide MACs", "Converts", "SQNR", metric.name(), "choice"]);
     for Point { cost, score, is_chosen } in &mended.frontier {

@@ -1,10 +1,13 @@
 use super::Cell;
 
-pub struct Table {
+/// A row is made when a form shows it: a terminal shows a few of what may be 100,000.
+type MakeRow<'a> = Box<dyn Fn() -> Vec<Cell> + 'a>;
+
+pub struct Table<'a> {
     /// Names the sheet. Tables of one name and the same columns are one table in a spreadsheet.
     pub(super) name: String,
     pub(super) columns: Vec<Column>,
-    pub(super) rows: Vec<Vec<Cell>>,
+    rows: Vec<MakeRow<'a>>,
     /// The rows that a terminal shows without `--all`; every export has them all.
     pub(super) brief: Option<Vec<usize>>,
     pub(super) marks_gaps: bool,
@@ -28,7 +31,7 @@ impl Column {
     }
 }
 
-impl Table {
+impl<'a> Table<'a> {
     /// A column that is empty in every row is left out of the terminal.
     pub fn new(name: impl Into<String>, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let titles = columns.into_iter().map(Into::<String>::into);
@@ -37,8 +40,24 @@ impl Table {
         Self { name: name.into(), columns, rows: Vec::new(), brief: None, marks_gaps: true, is_main: false }
     }
 
-    pub(super) fn is_numeric(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| row[column].number().is_some())
+    pub(super) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Makes the cells of one row.
+    pub(super) fn cells(&self, row: usize) -> Vec<Cell> {
+        let cells = self.rows[row]();
+        debug_assert_eq!(cells.len(), self.columns.len(), "cells in a row of {}", self.name);
+        cells
+    }
+
+    /// Makes each row in turn.
+    pub(super) fn rows(&self) -> impl Iterator<Item = Vec<Cell>> {
+        (0..self.len()).map(|row| self.cells(row))
     }
 
     pub(super) fn is_like(&self, other: &Self) -> bool {
@@ -80,8 +99,12 @@ impl Table {
         // A vector that grew has up to twice the room that its cells need.
         let mut row = Vec::with_capacity(self.columns.len());
         row.extend(cells);
-        debug_assert_eq!(row.len(), self.columns.len(), "cells in a row of {}", self.name);
-        self.rows.push(row);
+        self.row_on_demand(move || row.clone());
+    }
+
+    /// A row that takes no room for its cells. `make` runs each time that a form reads it, and perhaps never.
+    pub(super) fn row_on_demand(&mut self, make: impl Fn() -> Vec<Cell> + 'a) {
+        self.rows.push(Box::new(make));
     }
 
     /// As [`brief`](Self::brief), for a ranking whose other rows say nothing more: no mark stands for those between.

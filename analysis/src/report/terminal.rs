@@ -45,16 +45,16 @@ impl Report<'_> {
     }
 }
 
-fn is_shown(block: &Block) -> bool {
+fn is_shown(block: &Block<'_>) -> bool {
     match block {
         Block::Text(..) => true,
         Block::Plot(_) => false,
-        Block::Table(table) => !table.rows.is_empty() && table.columns.iter().any(|column| column.in_terminal),
+        Block::Table(table) => !table.is_empty() && table.columns.iter().any(|column| column.in_terminal),
     }
 }
 
 /// An empty line surrounds a table, and comes before a headline.
-fn stand_apart(above: &Block, below: &Block) -> bool {
+fn stand_apart(above: &Block<'_>, below: &Block<'_>) -> bool {
     matches!(above, Block::Table(_)) || matches!(below, Block::Table(_) | Block::Text(Tone::Headline, _))
 }
 
@@ -92,34 +92,35 @@ impl Layout {
     }
 }
 
-fn write_table(table: &Table, all_rows: bool, width: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_table(table: &Table<'_>, all_rows: bool, width: usize, out: &mut dyn Write) -> io::Result<()> {
     let shown: Vec<usize> = match &table.brief {
         Some(brief) if !all_rows => brief.clone(),
-        _ => (0..table.rows.len()).collect(),
+        _ => (0..table.len()).collect(),
     };
-    let layouts = lay_out(table, &shown, width);
+    let rows: Vec<Vec<Cell>> = shown.iter().map(|&row| table.cells(row)).collect();
+    let layouts = lay_out(table, &rows, width);
     let titles: Vec<Cell> =
         table.columns.iter().map(|column| Cell::Marked(Tone::Aside, column.heading.clone())).collect();
     write_row(&titles, &layouts, out)?;
     let dim = Tone::Aside.style();
     let mut next = 0;
-    for &row in &shown {
+    for (&row, cells) in shown.iter().zip(&rows) {
         if row > next && table.marks_gaps {
             writeln!(out, "  {dim}…{dim:#}")?;
         }
-        write_row(&table.rows[row], &layouts, out)?;
+        write_row(cells, &layouts, out)?;
         next = row + 1;
     }
-    match table.rows.len() - shown.len() {
+    match table.len() - shown.len() {
         0 => Ok(()),
         hidden => writeln!(out, "  {dim}… {} not shown; --all shows them{dim:#}", counted(hidden, "row")),
     }
 }
 
-fn lay_out(table: &Table, shown: &[usize], width: usize) -> Vec<Layout> {
+fn lay_out(table: &Table<'_>, shown: &[Vec<Cell>], width: usize) -> Vec<Layout> {
     let mut layouts = Vec::new();
     for (index, column) in table.columns.iter().enumerate() {
-        let cells = || shown.iter().map(|&row| &table.rows[row][index]);
+        let cells = || shown.iter().map(|row| &row[index]);
         if !column.in_terminal || cells().all(|cell| *cell == Cell::Empty) {
             continue;
         }

@@ -20,28 +20,31 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
 
 fn workbook(report: &Report<'_>) -> Result<Vec<u8>, XlsxError> {
     let mut workbook = Workbook::new();
-    let mut written: Vec<&Table> = Vec::new();
+    let mut written: Vec<&Table<'_>> = Vec::new();
     let mut names = Vec::new();
     for table in report.tables() {
         if written.iter().any(|earlier| earlier.is_like(table)) {
             continue;
         }
         written.push(table);
-        let rows: Vec<_> = report.rows_like(table).collect();
-        for start in (0..rows.len().max(1)).step_by(MOST_ROWS) {
+        let mut rows = report.rows_like(table).peekable();
+        loop {
             let sheet = workbook.add_worksheet().set_name(sheet_name(&table.name, &mut names))?;
-            fill(sheet, table, &rows[start..rows.len().min(start + MOST_ROWS)])?;
+            fill(sheet, table, rows.by_ref().take(MOST_ROWS))?;
+            if rows.peek().is_none() {
+                break;
+            }
         }
     }
     if let Some(judgement) = report.judgement {
         let table = outcome_table(judgement);
         let sheet = workbook.add_worksheet().set_name(sheet_name(&table.name, &mut names))?;
-        fill(sheet, &table, &Vec::from_iter(table.rows.iter().take(MOST_ROWS)))?;
+        fill(sheet, &table, table.rows().take(MOST_ROWS))?;
     }
     workbook.save_to_buffer()
 }
 
-fn outcome_table(judgement: &Judgement) -> Table {
+fn outcome_table(judgement: &Judgement) -> Table<'static> {
     let statement = judgement.statement();
     let mut table = Table::new("Outcome", ["what", "text"]);
     table.row(["outcome".into(), judgement.outcome().name().into()]);
@@ -71,11 +74,11 @@ fn sheet_name(wanted: &str, taken: &mut Vec<String>) -> String {
     name
 }
 
-fn fill(sheet: &mut Worksheet, table: &Table, rows: &[&Vec<Cell>]) -> Result<(), XlsxError> {
+fn fill(sheet: &mut Worksheet, table: &Table<'_>, rows: impl Iterator<Item = Vec<Cell>>) -> Result<(), XlsxError> {
     let percent = Format::new().set_num_format("0.0%");
     sheet.write_row_with_format(0, 0, table.columns.iter().map(|column| &column.heading), &Format::new().set_bold())?;
     for (row, cells) in (1..).zip(rows) {
-        for (column, cell) in (0..).zip(*cells) {
+        for (column, cell) in (0..).zip(&cells) {
             match (cell, cell.number().filter(|number| number.is_finite())) {
                 (Cell::Empty, _) => continue,
                 (Cell::Share(_), Some(share)) => sheet.write_number_with_format(row, column, share, &percent)?,

@@ -9,9 +9,16 @@ use crate::error::{Error, Result};
 use crate::model::graph::Graph;
 use crate::model::recording::{Recording, Source};
 
-/// Pools `recordings`, leaving out the first `warmup` runs of each graph in each, and joins their
-/// operators to `graphs`.
+/// The profile that [`measure`] gives, with its findings.
 pub(crate) fn analyse(recordings: &[Recording], graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
+    let mut profile = measure(recordings, graphs, warmup)?;
+    profile.findings = causes::find(&profile, graphs);
+    Ok(profile)
+}
+
+/// Pools `recordings`, leaving out the first `warmup` runs of each graph in each, and joins their
+/// operators to `graphs`. It seeks no findings.
+pub(crate) fn measure(recordings: &[Recording], graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
     let mut costs: Vec<GraphCost> = pool::by_graph(recordings, warmup)?.into_iter().map(GraphCost::new).collect();
     extremes::apply(&mut costs, recordings)?;
     let misfit = structure::join(&mut costs, graphs);
@@ -43,7 +50,6 @@ pub(crate) fn analyse(recordings: &[Recording], graphs: &[Graph], warmup: Option
         findings: Vec::new(),
     };
     profile.npu_share = causes::npu_share(&profile);
-    profile.findings = causes::find(&profile, graphs);
     Ok(profile)
 }
 

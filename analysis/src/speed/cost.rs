@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashSet};
 use qnnscope_core::model::{EventKind, Unit};
 use qnnscope_core::profile::Summary;
-use rayon::prelude::*;
 
 use super::latency::{self, Overhead, Part};
 use super::operator::{EventCost, OpCost, operators};
@@ -13,6 +12,7 @@ use super::rollup::Rollups;
 use super::runs::{Column, Runs};
 use super::stats::summary;
 use super::thresholds::{CLEAR_LEAD, COMPUTE_SHARE_OF_MOSTLY_OVERHEAD, REGIME_SHARE_OF_WORK, SMALLEST_PART_NAMED};
+use crate::lists::{in_batches, places_in, rearrange};
 use crate::model::graph::GraphKey;
 use crate::model::recording::Label;
 
@@ -54,14 +54,11 @@ pub struct GraphCost {
 
 impl GraphCost {
     pub(super) fn new(runs: Runs<'_>) -> Self {
-        let columns: Vec<Column<'_>> = runs.columns.into_values().collect();
-        let summaries = summaries(&columns);
-        let mut roots = Vec::new();
-        for (column, &summary) in columns.iter().zip(&summaries) {
-            if column.is_figure_of_the_run() {
-                roots.push((column.label, summary));
-            }
-        }
+        let mut columns: Vec<Column<'_>> = runs.columns.into_values().collect();
+        // It has taken over the map's room, which held the keys too.
+        columns.shrink_to_fit();
+        let of_the_run = columns.iter().filter(|column| column.is_figure_of_the_run());
+        let roots: Vec<_> = of_the_run.map(|column| (column.label, summary(&column.values))).collect();
         let first_operator = columns.iter().find(|column| column.label.kind == EventKind::OPERATOR);
         let steady_us: Vec<f64> = runs.latencies.iter().filter(|run| !run.is_warmup).map(|run| run.us).collect();
         let mut graph = Self {
@@ -75,7 +72,7 @@ impl GraphCost {
             regimes: Regimes::find(&steady_us),
             overhead: latency::overhead(&medians_over_all_runs(&roots)),
             events: roots.iter().map(|&(label, summary)| EventCost::new(label, summary)).collect(),
-            ops: operators(columns, summaries),
+            ops: summarised_operators(columns),
             rollups: Rollups::default(),
             latencies_us: runs.latencies.iter().map(|run| run.us).collect(),
             steady_us,
@@ -107,9 +104,12 @@ impl GraphCost {
             if path > 0.0 {
                 op.path_share = op.path_cycles().map(|cycles| cycles / path);
             }
-            op.regimes = regimes_apart_by(op, REGIME_SHARE_OF_WORK * work);
+            op.regimes = regimes_apart_by(op, REGIME_SHARE_OF_WORK * work).map(Box::new);
         }
-        self.ops.sort_by(|a, b| b.ranking_share().total_cmp(&a.ranking_share()));
+        let shares: Vec<f64> = self.ops.iter().map(OpCost::ranking_share).collect();
+        let mut ranking: Vec<usize> = (0..shares.len()).collect();
+        ranking.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+        rearrange(&mut self.ops, places_in(&ranking));
     }
 
     /// 0 where the backend states none.
@@ -230,12 +230,16 @@ fn medians_over_all_runs<'a>(roots: &[(&'a Label, Summary)]) -> Vec<(&'a Label, 
     complete.map(|(label, summary)| (*label, summary.median)).collect()
 }
 
-fn summaries(columns: &[Column<'_>]) -> Vec<Summary> {
+fn summarised_operators<'a>(columns: Vec<Column<'a>>) -> Vec<OpCost> {
     let values: usize = columns.iter().map(|column| column.values.len()).sum();
+    let with_summary = |column: Column<'a>| {
+        let summary = summary(&column.values);
+        (column, summary)
+    };
     if values < VALUES_WORTH_THREADS {
-        columns.iter().map(|column| summary(&column.values)).collect()
+        operators(columns.into_iter().map(with_summary))
     } else {
-        columns.par_iter().map(|column| summary(&column.values)).collect()
+        operators(in_batches(columns, with_summary))
     }
 }
 

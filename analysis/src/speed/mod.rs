@@ -24,7 +24,7 @@ mod stats;
 mod structure;
 pub(crate) mod thresholds;
 
-pub(crate) use self::analyse::analyse;
+pub(crate) use self::analyse::{analyse, measure};
 pub(crate) use self::cost::GraphCost;
 pub(crate) use self::kernels::KernelCost;
 pub(crate) use self::latency::{Overhead, Part};

@@ -1,5 +1,7 @@
 //! The cost of one operator, with whatever its profile says about it.
 
+use std::sync::Arc;
+
 use qnnscope_core::model::{EventKind, Unit};
 use qnnscope_core::profile::Summary;
 
@@ -36,8 +38,6 @@ pub struct OpCost {
     /// Its shapes and types, where a graph has them.
     pub outline: Option<Box<Outline>>,
     pub per_element: Option<PerElement>,
-    /// The costliest first.
-    pub kernels: Vec<KernelCost>,
     /// Its cycles take in those of a convolution or a product that was fused into it.
     pub(super) carries_a_product: bool,
     /// Of all operators' work.
@@ -49,13 +49,10 @@ pub struct OpCost {
     /// In `unit`, which is cycles on the HTP.
     pub cycles: Summary,
     pub unit: Unit,
-    pub origin: Option<Origin>,
-    pub regimes: Option<Regimes>,
-    /// The units that it ran on.
-    pub resources: Option<String>,
-    /// The operators that ran meanwhile.
-    pub overlaps: Vec<String>,
-    pub details: Vec<EventCost>,
+    pub origin: Option<Arc<Origin>>,
+    pub regimes: Option<Box<Regimes>>,
+    /// Most profiles have none.
+    breakdown: Option<Box<Breakdown>>,
     /// Where the given graphs have it.
     pub graph_op: Option<OpPlace>,
     /// Its place in the run.
@@ -64,11 +61,27 @@ pub struct OpCost {
     pub(super) values: Vec<f64>,
 }
 
-/// In the order in which they ran. `summaries` has one for each column.
-pub(super) fn operators(columns: Vec<Column<'_>>, summaries: Vec<Summary>) -> Vec<OpCost> {
+/// What a profile lists below an operator.
+#[derive(Debug, Default)]
+pub struct Breakdown {
+    /// The costliest first.
+    pub kernels: Vec<KernelCost>,
+    /// The units that it ran on.
+    pub resources: Option<String>,
+    /// The operators that ran meanwhile.
+    pub overlaps: Vec<String>,
+    pub details: Vec<EventCost>,
+}
+
+static NO_BREAKDOWN: Breakdown =
+    Breakdown { kernels: Vec::new(), resources: None, overlaps: Vec::new(), details: Vec::new() };
+
+/// In the order in which they ran. Each column comes with the summary of its values.
+pub(super) fn operators<'a>(columns: impl Iterator<Item = (Column<'a>, Summary)>) -> Vec<OpCost> {
     let mut ops = Vec::<OpCost>::new();
-    let mut op_of_column = vec![None; columns.len()];
-    for (index, (column, summary)) in columns.into_iter().zip(summaries).enumerate() {
+    let mut op_of_column = Vec::new();
+    for (index, (column, summary)) in columns.enumerate() {
+        op_of_column.push(None);
         // Only the warm-up had it.
         if summary.count == 0 {
             continue;
@@ -80,8 +93,8 @@ pub(super) fn operators(columns: Vec<Column<'_>>, summaries: Vec<Summary>) -> Ve
             ops[op].add_detail(column.label, summary);
         }
     }
-    for op in &mut ops {
-        op.kernels.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
+    for breakdown in ops.iter_mut().filter_map(|op| op.breakdown.as_mut()) {
+        breakdown.kernels.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
     }
     ops
 }
@@ -110,7 +123,6 @@ impl OpCost {
             class: Class::Other,
             outline: None,
             per_element: None,
-            kernels: Vec::new(),
             carries_a_product: false,
             share: 0.0,
             path_share: None,
@@ -119,32 +131,35 @@ impl OpCost {
             unit,
             origin: None,
             regimes: None,
-            resources: None,
-            overlaps: Vec::new(),
-            details: Vec::new(),
+            breakdown: None,
             graph_op: None,
             position,
             values,
         }
     }
 
+    pub fn breakdown(&self) -> &Breakdown {
+        self.breakdown.as_deref().unwrap_or(&NO_BREAKDOWN)
+    }
+
     fn add_detail(&mut self, label: &Label, summary: Summary) {
+        let breakdown = self.breakdown.get_or_insert_default();
         if detail::KERNEL_TOTALS.contains(&label.kind) {
-            kernels::add_total(&mut self.kernels, &label.full, label.kind, summary.mean);
+            kernels::add_total(&mut breakdown.kernels, &label.full, label.kind, summary.mean);
             return;
         }
         let Some(text) = &label.text else {
-            self.details.push(EventCost::new(label, summary));
+            breakdown.details.push(EventCost::new(label, summary));
             return;
         };
         if label.kind == EventKind::RESOURCES {
-            self.resources = if text.is_empty() { None } else { Some(text.clone()) };
+            breakdown.resources = if text.is_empty() { None } else { Some(text.clone()) };
         } else if label.full == detail::TYPE {
             self.class = Class::of_type(text);
             self.kind = Some(text.clone());
-        } else if self.overlaps.len() < MOST_OVERLAPS && !self.overlaps.contains(&label.full) {
+        } else if breakdown.overlaps.len() < MOST_OVERLAPS && !breakdown.overlaps.contains(&label.full) {
             // Any other text below an operator is labelled with one that ran meanwhile.
-            self.overlaps.push(label.full.clone());
+            breakdown.overlaps.push(label.full.clone());
         }
     }
 
@@ -189,7 +204,7 @@ impl OpCost {
         } else if self.is_partition() {
             Some(detail::ON_NPU)
         } else {
-            self.resources.as_deref().filter(|_| self.path_share.is_none())
+            self.breakdown().resources.as_deref().filter(|_| self.path_share.is_none())
         }
     }
 
@@ -200,7 +215,7 @@ impl OpCost {
 
     /// The mean of the detail of this name.
     pub fn detail(&self, name: &str) -> Option<f64> {
-        self.details.iter().find(|detail| detail.name == name).map(|detail| detail.stats.mean)
+        self.breakdown().details.iter().find(|detail| detail.name == name).map(|detail| detail.stats.mean)
     }
 
     /// The cycles that it waited, for the scheduler or else for DMA.
@@ -214,7 +229,7 @@ impl OpCost {
     }
 
     pub(super) fn scheduler_wait(&self) -> Option<f64> {
-        self.details.iter().find(|detail| detail.kind == EventKind::WAIT).map(|detail| detail.stats.mean)
+        self.breakdown().details.iter().find(|detail| detail.kind == EventKind::WAIT).map(|detail| detail.stats.mean)
     }
 
     /// At the linting level an operator's own cycles and its wait both lie on the critical path.

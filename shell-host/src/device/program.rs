@@ -210,7 +210,7 @@ impl Program {
         for tensor in self.inputs.iter().chain(&self.outputs) {
             let Some(found) = index.find(&tensor.name) else { continue };
             let series = &results.tensors[found];
-            for (&sample, stored) in &series.samples {
+            for (sample, stored) in series.samples.numbers().zip(series.samples.values()) {
                 if let Some(files) = references.get_mut(sample as usize) {
                     files.push(self.tensor_files.of(&tensor.name, &stored.clone()?, series.is_native)?);
                 }

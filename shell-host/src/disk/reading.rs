@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use qnnscope_analysis::internal::bytes::Owner;
 use qnnscope_analysis::{Bytes, Entry, Files, ReadAt, Temporary, Workspace};
 
 use super::guard;
@@ -33,7 +34,22 @@ pub(crate) fn map(path: &Path) -> io::Result<Bytes> {
     }
     // SAFETY: the map is only read. Another process that shortens the file meanwhile ends
     // this one with SIGBUS, which is the price of not reading gigabytes for their header.
-    Ok(Bytes::new(unsafe { memmap2::Mmap::map(&file)? }))
+    Ok(Bytes::owned_by(Mapped(unsafe { memmap2::Mmap::map(&file)? })))
+}
+
+struct Mapped(memmap2::Mmap);
+
+impl Owner for Mapped {
+    fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    #[cfg(unix)]
+    fn let_go(&self) {
+        // SAFETY: the map is of a file and is never written, so a page that is read again has the same bytes.
+        // If the system refuses, the pages only stay.
+        let _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+    }
 }
 
 fn read_pipe(pipe: impl Read) -> io::Result<Bytes> {

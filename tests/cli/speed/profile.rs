@@ -104,6 +104,16 @@ fn a_csv_of_many_parts_keeps_every_run_and_its_line_numbers() {
 }
 
 #[test]
+fn operators_that_only_later_parts_of_a_csv_have_keep_their_own_runs() {
+    let (files, names) = (Files::new(), ["a", "b", "c"].map(|letter| letter.repeat(20_000)));
+    let runs = (0..600).map(|run| inference(1000, &[(&names[run / 200], run as u64)]));
+    let profile = qnnscope!("profile", files.profile("run.csv", runs), "--warmup", "0").json();
+    let ops = list(&profile["graphs"]).iter().map(|graph| &graph["ops"][0]);
+    let found: Vec<_> = ops.map(|op| json!([op["name"], op["cycles"]["min"], op["cycles"]["max"]])).collect();
+    assert!(json!(found) == json!([[names[0], 0, 199], [names[1], 200, 399], [names[2], 400, 599]]));
+}
+
+#[test]
 fn a_csv_that_went_through_a_spreadsheet_reads_the_same() {
     let (files, path) = (Files::new(), data("onnxruntime/odd_names/profile.csv"));
     let text = std::fs::read_to_string(&path).unwrap();

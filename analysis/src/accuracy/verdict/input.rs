@@ -12,7 +12,7 @@ pub(super) fn find(layer: Layer<'_>) -> Option<Fault> {
         }
         return None;
     }
-    if let Some(graph_shape) = layer.pair.device_shape
+    if let Some(graph_shape) = layer.pair.device_shape()
         && is_out_of_order(layer)
     {
         return Some(Fault::new(layer, Sign::InputOutOfOrder { graph_shape }, RUINOUS_DB));

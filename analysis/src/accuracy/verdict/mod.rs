@@ -233,7 +233,7 @@ fn blame(fault: Fault, records: &[Record], graphs: &[Graph]) -> Conclusion {
         graph: layer.pair.place.map(|place| graphs[place.graph].label()),
         operator: layer.link.op.map(|place| place.get(graphs).name.clone()),
         tensor: Some(layer.name().to_owned()),
-        origin: layer.link.origin.clone(),
+        origin: layer.link.origin.as_deref().cloned(),
         ..Place::default()
     };
     let evidence = Evidence::Fault { sign: fault.sign, sqnr_db: layer.sqnr(), input_sqnr_db: layer.input_db() };

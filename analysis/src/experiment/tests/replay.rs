@@ -37,7 +37,7 @@ impl Replay {
     pub(super) fn of(tree: &str) -> Self {
         let mut recorded = Vec::new();
         for series in Results::open(project(), &super::data(tree), Side::Device, None).unwrap().tensors {
-            let files: Vec<Stored> = series.samples.into_values().map(Result::unwrap).collect();
+            let files: Vec<Stored> = series.samples.values().cloned().map(Result::unwrap).collect();
             // A name with a slash is saved in a folder.
             recorded.push(Values::listed(&series.name.replace('\\', "/"), files[0].data_type, files));
         }

@@ -14,7 +14,7 @@ fn values(data_type: DataType, samples: &[(&[u32], &[u8])]) -> Values {
     let mut files = Vec::new();
     for (dims, bytes) in samples {
         let mut stored = Stored::in_memory("t".as_ref(), Bytes::new(bytes.to_vec()), data_type);
-        stored.shape = Some(shape(dims));
+        stored.set_shape(Some(shape(dims)));
         files.push(stored);
     }
     Values::listed("t", data_type, files)

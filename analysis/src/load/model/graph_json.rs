@@ -114,6 +114,7 @@ struct Axes {
 
 pub(super) fn read(model: &mut Model, input: &Input) -> Result<()> {
     let file: File = python_json::parse(&input.text(), &input.path)?;
+    input.bytes.let_go();
     let stem = input.path.file_stem().unwrap_or_default().to_string_lossy();
     let mut graph = Graph::new(stem.strip_suffix("_net").unwrap_or(&stem));
     for (name, entry) in file.graph.tensors {

@@ -118,7 +118,7 @@ impl Node {
             inputs,
             outputs,
             permutation,
-            origin: self.metadata.origin(),
+            origin: self.metadata.origin().map(Into::into),
             instruction: Some(instruction),
             debug_handle: self.debug_handle(),
             ..Op::new(name, kind, &attributes)

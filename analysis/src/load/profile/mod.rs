@@ -54,6 +54,7 @@ pub fn read(input: &Input) -> Result<Recording> {
         }
         _ => return Err(input.wrong_kind("a profile")),
     }
+    input.bytes.let_go();
     recording.path = path.clone();
     if recording.partial && !recording.batches().any(|(layout, _)| layout.phase == Phase::Execute) {
         return Err(Error::file(path, "cut off before the end of its first inference")

@@ -12,7 +12,7 @@ use crate::error::{Error, InFile, Result};
 use crate::load::{Input, files_below};
 use crate::model::Kind;
 use crate::model::results::Series;
-use crate::model::samples::Stored;
+use crate::model::samples::{BySample, Stored};
 use crate::text::grouped;
 use crate::workspace::Workspace;
 
@@ -52,7 +52,7 @@ impl Dumped {
 
     fn stored(&self, workspace: &Workspace, buffer: &Path) -> Stored {
         let mut stored = Stored::in_file(workspace, buffer, self.bytes.clone(), self.data_type);
-        stored.shape = Some(self.shape);
+        stored.set_shape(Some(self.shape));
         stored.has_header = true;
         stored
     }
@@ -93,7 +93,7 @@ pub(super) fn read(input: &Input, debug_buffer: Option<&Path>) -> Result<Vec<Ser
             name: identity.name.clone(),
             partition: identity.partition,
             is_native: true,
-            samples: IndexMap::new(),
+            samples: BySample::default(),
         });
         series.samples.insert(series.samples.len() as u32, stored);
     }

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use qnnscope_core::format::results::split_native;
-use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::lists::in_batches;
 use crate::load::samples::Tensors;
 use crate::load::{Input, files_below};
 use crate::model::results::{Listed, Listing, Series, Side, is_sample_folder, sample_folder, sample_number};
-use crate::model::samples::Stored;
+use crate::model::samples::{BySample, Stored};
 use crate::workspace::Workspace;
 
 /// A tensor whose name has slashes is saved in folders of those names.
@@ -33,7 +33,7 @@ pub fn holds_tensors(workspace: &Workspace, folder: &Path) -> bool {
 }
 
 /// Each tensor's samples, by its name and whether it is native.
-type ByName = BTreeMap<(String, bool), IndexMap<u32, Result<Stored>>>;
+type ByName = IndexMap<(String, bool), BySample, foldhash::fast::RandomState>;
 
 struct File {
     path: PathBuf,
@@ -71,10 +71,10 @@ pub(super) fn read(workspace: &Workspace, folder: &Path, side: Side, listing: &L
         return Err(Error::file(folder, "it has no .raw or .npy files, and no Result_<n> folders with any")
             .next("Name the folder that the run wrote its outputs to, or an .npz itself."));
     }
-    let opened: Vec<_> = files.into_par_iter().flat_map_iter(|file| file.open(workspace)).collect();
-    let mut by_name = ByName::new();
-    for (stored, file) in opened {
-        let samples = by_name.entry((file.name, file.is_native)).or_insert_with(|| IndexMap::with_capacity(1));
+    files.sort_by_key(|file| file.sample);
+    let mut by_name = ByName::default();
+    for (stored, file) in in_batches(files, |file| file.open(workspace)).flatten() {
+        let samples = by_name.entry((file.name, file.is_native)).or_default();
         if let Some(Ok(twin)) = samples.insert(file.sample, stored) {
             let twice =
                 Error::file(&file.path, format_args!("{} is the same tensor of the same sample", twin.path.display()));
@@ -82,12 +82,9 @@ pub(super) fn read(workspace: &Workspace, folder: &Path, side: Side, listing: &L
         }
     }
     apply_listing(&mut by_name, listing, folder, side);
-    let mut tensors = Vec::with_capacity(by_name.len());
-    for ((name, is_native), mut samples) in by_name {
-        samples.sort_unstable_keys();
-        tensors.push(Series { name, partition: None, is_native, samples });
-    }
-    tensors.sort_by_cached_key(|series| naturally(&series.name));
+    let series = |((name, is_native), samples)| Series { name, partition: None, is_native, samples };
+    let mut tensors: Vec<Series> = by_name.into_iter().map(series).collect();
+    tensors.sort_unstable_by(|a, b| naturally(&a.name).cmp(naturally(&b.name)).then(a.is_native.cmp(&b.is_native)));
     Ok(tensors)
 }
 
@@ -143,7 +140,7 @@ fn restore_names(files: &mut [File], listing: &Listing) {
 
 /// A listing tells which tensors are gone, and the shapes that a reference's bare files lack.
 fn apply_listing(by_name: &mut ByName, listing: &Listing, folder: &Path, side: Side) {
-    let numbers: BTreeSet<u32> = by_name.values().flat_map(IndexMap::keys).copied().collect();
+    let numbers: BTreeSet<u32> = by_name.values().flat_map(BySample::numbers).collect();
     for listed in &listing.tensors {
         let samples = by_name.entry((listed.name.clone(), listed.native)).or_default();
         if samples.is_empty() {
@@ -156,8 +153,8 @@ fn apply_listing(by_name: &mut ByName, listing: &Listing, folder: &Path, side: S
         let Some(shape) = listed.shape().filter(|_| side == Side::Reference && !listed.native) else { continue };
         for stored in samples.values_mut().flatten() {
             // A later sample of a dynamic model may have another shape.
-            if stored.shape.is_none() && stored.elements().ok() == shape.elements() {
-                stored.shape = Some(shape);
+            if stored.shape().is_none() && stored.elements().ok() == shape.elements() {
+                stored.set_shape(Some(shape));
             }
         }
     }
@@ -184,7 +181,7 @@ pub(super) fn read_file(input: &Input) -> Result<Vec<Series>> {
         name: name.to_owned(),
         partition: None,
         is_native,
-        samples: IndexMap::from([(sample, stored)]),
+        samples: BySample::of_one(sample, stored),
     };
     match Tensors::of(input)? {
         Tensors::One(stored) => {
@@ -200,7 +197,7 @@ pub(super) fn read_file(input: &Input) -> Result<Vec<Series>> {
 }
 
 /// Sorts `conv10` after `conv9`.
-fn naturally(name: &str) -> Vec<(usize, Vec<u8>)> {
+fn naturally(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
     let parts = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part.to_vec())).collect()
+    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part))
 }

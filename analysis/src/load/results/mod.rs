@@ -5,12 +5,10 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
-
 use super::Input;
 use crate::error::Result;
 use crate::model::results::{Listing, Results, Series, Side};
-use crate::model::samples::Stored;
+use crate::model::samples::{BySample, Stored};
 use crate::model::{Holds, Kind};
 use crate::workspace::{Array, Workspace};
 
@@ -45,9 +43,9 @@ impl Results {
             let label =
                 if is_set { PathBuf::from(format!("{}[{}]", path.display(), array.name)) } else { path.to_owned() };
             let mut stored = Stored::in_memory(&label, array.bytes.clone(), array.data_type);
-            stored.shape = Some(array.shape);
+            stored.set_shape(Some(array.shape));
             stored.has_header = true;
-            let samples = IndexMap::from([(0, Ok(stored))]);
+            let samples = BySample::of_one(0, Ok(stored));
             tensors.push(Series { name: array.name.clone(), partition: None, is_native: false, samples });
         }
         Self { path: path.to_owned(), tensors, is_dump: false, is_set, has_float_weights: false }

@@ -9,6 +9,7 @@ mod id;
 mod key;
 mod merge;
 pub(crate) mod modules;
+mod named_list;
 pub mod names;
 mod op;
 mod order;

@@ -3,6 +3,8 @@
 //! The TorchScript exporter spells the module in the names of nodes, and every exporter in those of parameters.
 //! Folding and fusing leave operators with neither, which then take the module that their neighbours share.
 
+use std::sync::Arc;
+
 use super::class::Class;
 use super::id::OpId;
 use super::names::undecorated;
@@ -78,22 +80,22 @@ impl Flow<'_> {
         }
     }
 
-    fn origins(&self, modules: &[Option<String>]) -> Vec<Option<Origin>> {
+    fn origins(&self, modules: &[Option<String>]) -> Vec<Option<Arc<Origin>>> {
         let before = self.nearest_before(modules);
         let after = self.nearest_after(modules);
-        let mut origins: Vec<Option<Origin>> = Vec::with_capacity(modules.len());
+        let mut origins: Vec<Option<Arc<Origin>>> = Vec::with_capacity(modules.len());
         for (id, op) in self.graph.ops.iter().enumerate() {
             let source = op.inputs.first().and_then(|&input| self.graph.tensors[input].producer);
             let origin = if op.origin.is_some() {
                 op.origin.clone()
             } else if let Some(module) = &modules[id] {
-                Origin::in_module(module)
+                Origin::in_module(module).map(Arc::new)
             } else if let Some(source) = source.filter(|_| op.is_copy()) {
                 origins.get(source).cloned().flatten()
             } else {
                 match (before[id], after[id]) {
-                    (Some(before), Some(after)) => Origin::in_module(&around(before, after)),
-                    (None, Some(reader)) if op.is_copy() => Origin::in_module(reader),
+                    (Some(before), Some(after)) => Origin::in_module(&around(before, after)).map(Arc::new),
+                    (None, Some(reader)) if op.is_copy() => Origin::in_module(reader).map(Arc::new),
                     _ => None,
                 }
             };

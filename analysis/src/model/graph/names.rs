@@ -4,10 +4,13 @@
 //! prefixes. A lookup tries ever looser spellings and stops at the first that finds anything, so an
 //! exact name always beats a similar one.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use qnnscope_core::format::results::{Stem, make_distinct, sanitised};
+
+use super::named_list::NamedList;
 
 /// The name as QNN's tools spell it in file names.
 pub fn sanitise(name: &str) -> String {
@@ -50,13 +53,13 @@ impl Spelling {
         self.key(a) == self.key(b)
     }
 
-    fn key(self, name: &str) -> String {
+    fn key(self, name: &str) -> Cow<'_, str> {
         match self {
-            Self::Exact => name.to_owned(),
+            Self::Exact => name.into(),
             // The SDK's converter puts `_` before a leading digit.
-            Self::Sanitised if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{}", sanitise(name)),
-            Self::Sanitised => sanitise(name),
-            Self::Bare => undecorated(name).to_owned(),
+            Self::Sanitised if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{}", sanitise(name)).into(),
+            Self::Sanitised => sanitise(name).into(),
+            Self::Bare => undecorated(name).into(),
             Self::Undecorated => Self::Sanitised.key(undecorated(name)),
         }
     }
@@ -119,32 +122,22 @@ fn without_executorch_marks(name: &str) -> &str {
 /// Finds items by name. An item may be entered under several.
 #[derive(Debug)]
 pub struct Index<T> {
-    entries: Vec<(String, T)>,
-    /// Built on first use: most lookups end at the exact spelling.
-    by_key: [OnceLock<HashMap<String, Vec<T>>>; Spelling::ALL.len()],
+    entries: NamedList<T>,
+    /// Sorted by the key of each spelling. Built on first use: most lookups end at the exact spelling.
+    by_key: [OnceLock<NamedList<T>>; Spelling::ALL.len()],
 }
 
 impl<T: Copy + PartialEq> Index<T> {
-    pub fn new(entries: impl IntoIterator<Item = (impl Into<String>, T)>) -> Self {
-        Self {
-            entries: entries.into_iter().map(|(name, item)| (name.into(), item)).collect(),
-            by_key: Default::default(),
-        }
+    pub fn new(entries: impl IntoIterator<Item = (impl AsRef<str>, T)>) -> Self {
+        Self { entries: entries.into_iter().collect(), by_key: Default::default() }
     }
 
     /// Every item that matches at this spelling, in the order entered.
     pub fn at(&self, spelling: Spelling, name: &str) -> &[T] {
         let by_key = self.by_key[spelling as usize].get_or_init(|| {
-            let mut by_key = HashMap::<String, Vec<T>>::default();
-            for (name, item) in &self.entries {
-                let items = by_key.entry(spelling.key(name)).or_default();
-                if items.last() != Some(item) {
-                    items.push(*item);
-                }
-            }
-            by_key
+            self.entries.iter().map(|(name, item)| (spelling.key(name), item)).collect::<NamedList<T>>().sorted()
         });
-        by_key.get(&spelling.key(name)).map_or(&[], Vec::as_slice)
+        by_key.named(&spelling.key(name))
     }
 
     /// The items at the closest spelling that has any.
@@ -170,12 +163,12 @@ impl Index<usize> {
         let own: foldhash::HashSet<&String> = items.clone().map(|(name, _)| name).collect();
         let mut entries = Vec::new();
         for (id, (name, aliases)) in items.enumerate() {
-            entries.push((name.clone(), id));
+            entries.push((name, id));
             for alias in aliases.iter().filter(|alias| !own.contains(alias)) {
-                entries.push((alias.clone(), id));
+                entries.push((alias, id));
             }
         }
-        Self { entries, by_key: Default::default() }
+        Self::new(entries)
     }
 }
 

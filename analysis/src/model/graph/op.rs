@@ -1,5 +1,7 @@
 //! An operator, classified once from its type and its attributes.
 
+use std::sync::Arc;
+
 use qnnscope_core::model::Permutation;
 
 use super::catalog::{self, Operands};
@@ -29,7 +31,7 @@ pub struct Op {
     pub permutation: Option<Permutation>,
     /// Whether it is a Pad that adds only zeros, or copies of its input's values.
     pub pads_within_range: bool,
-    pub origin: Option<Origin>,
+    pub origin: Option<Arc<Origin>>,
     /// The ExecuTorch instruction that runs it.
     pub instruction: Option<u32>,
     /// ExecuTorch's number for its node.

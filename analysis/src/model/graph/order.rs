@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::id::OpId;
 use super::structure::Graph;
+use crate::lists::{places_in, rearrange};
 
 /// Why a graph's operators have no order to run in.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,11 +23,13 @@ impl Graph {
     /// Puts each operator after those that it reads from, and otherwise keeps the file's order.
     pub fn sort(&mut self) -> Result<(), Unordered> {
         self.check_writers()?;
-        let order = self.running_order()?;
-        let mut ops = std::mem::take(&mut self.ops);
-        for id in order {
-            self.add_op(std::mem::take(&mut ops[id]));
+        let places = places_in(&self.running_order()?);
+        for (op, &place) in self.ops.iter().zip(&places) {
+            for &output in &op.outputs {
+                self.tensors[output].producer = Some(place);
+            }
         }
+        rearrange(&mut self.ops, places);
         Ok(())
     }
 

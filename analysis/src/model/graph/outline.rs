@@ -58,10 +58,12 @@ impl Outline {
         let shape = result.shape?;
         let is_data = |&&id: &&TensorId| !graph.is_constant(id) || Some(id) == op.weight();
         let inputs: Vec<&Tensor> = op.inputs.iter().filter(is_data).map(|&id| &graph.tensors[id]).collect();
+        let mut input_shapes = Vec::with_capacity(inputs.len().min(MOST_INPUTS));
+        input_shapes.extend(inputs.iter().filter_map(|tensor| tensor.shape).take(MOST_INPUTS));
         let all_tensors = op.inputs.iter().chain(&op.outputs).map(|&id| graph.tensors[id].bytes());
         Some(Self {
             kind: op.exact_kind().to_owned(),
-            inputs: inputs.iter().filter_map(|tensor| tensor.shape).take(MOST_INPUTS).collect(),
+            inputs: input_shapes,
             shape,
             input_type: inputs.first().and_then(|tensor| tensor.data_type),
             data_type: result.data_type,

@@ -56,8 +56,8 @@ impl<'a> Reader<'a> {
             }
         };
         let reader = Self { stored, source, storage: stored.storage()?, big_endian: stored.big_endian };
-        match stored.fortran_shape {
-            Some(shape) => reader.copied_in_row_order(&shape),
+        match &stored.fortran_shape {
+            Some(shape) => reader.copied_in_row_order(shape),
             None => Ok(reader),
         }
     }

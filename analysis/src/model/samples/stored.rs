@@ -2,6 +2,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use qnnscope_core::format::npy;
 use qnnscope_core::model::{Affine, DataType, Shape, Storage};
 
@@ -17,13 +18,14 @@ pub struct Stored {
     /// For a file that does not state it, f32 until the caller knows better.
     pub data_type: DataType,
     pub encoding: Option<Affine>,
-    pub shape: Option<Shape>,
+    /// Not inline, as there is a `Stored` for every file and most files state none.
+    shape: Option<Arc<Shape>>,
     /// Whether the file itself stated the type and the shape.
     pub has_header: bool,
     pub(super) place: Place,
     pub(super) big_endian: bool,
     /// The shape as stored, which is reversed, of an array in Fortran order.
-    pub(super) fortran_shape: Option<Shape>,
+    pub(super) fortran_shape: Option<Box<Shape>>,
 }
 
 #[derive(Debug, Clone)]
@@ -94,14 +96,35 @@ impl Stored {
                 Place::Member(member, range) => Place::Member(member.clone(), header.data_start as u64..range.end),
             },
             data_type: header.data_type,
-            shape: Some(header.shape),
+            shape: Some(Arc::new(header.shape)),
             has_header: true,
             big_endian: header.big_endian,
-            fortran_shape,
+            fortran_shape: fortran_shape.map(Box::new),
             ..self
         };
         stored.elements()?;
         Ok(stored)
+    }
+
+    pub fn shape(&self) -> Option<Shape> {
+        self.shape.as_deref().copied()
+    }
+
+    pub(crate) fn shared_shape(&self) -> Option<Arc<Shape>> {
+        self.shape.clone()
+    }
+
+    /// Takes the copy of its shape that is in `known`, or adds its own: a run has far fewer shapes than files.
+    pub(crate) fn share_shape(&mut self, known: &mut HashMap<Vec<u32>, Arc<Shape>>) {
+        let Some(shape) = &mut self.shape else { return };
+        match known.get(&shape[..]) {
+            Some(copy) => *shape = Arc::clone(copy),
+            None => known.extend([(shape.to_vec(), Arc::clone(shape))]),
+        }
+    }
+
+    pub fn set_shape(&mut self, shape: Option<Shape>) {
+        self.shape = shape.map(Arc::new);
     }
 
     pub fn byte_len(&self) -> u64 {
@@ -128,14 +151,14 @@ impl Stored {
     pub fn elements(&self) -> Result<u64> {
         let bytes = self.byte_len();
         let size = self.storage()?.size() as u64;
-        let wanted = self.shape.map_or(Some(bytes / size), |shape| shape.elements());
+        let wanted = self.shape().map_or(Some(bytes / size), |shape| shape.elements());
         wanted.filter(|wanted| wanted.checked_mul(size) == Some(bytes)).ok_or_else(|| self.misfit(size))
     }
 
     fn misfit(&self, size: u64) -> Error {
         let bytes = self.byte_len();
         let data_type = self.data_type;
-        let Some(shape) = self.shape else {
+        let Some(shape) = self.shape() else {
             let what = format!(
                 "{} bytes are not a whole number of {data_type} values; {} or {} would be",
                 grouped(bytes),

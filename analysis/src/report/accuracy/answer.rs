@@ -35,7 +35,7 @@ impl Reportable for AccuracyAnswer {
         {
             profile.summarise(&mut report);
         }
-        report.table(table::of(&Rows::join(&self.examined), &self.extra_metrics));
+        report.table(table::of(Rows::join(&self.examined), &self.extra_metrics));
         if let Some(comparison) = comparison {
             steps::describe(comparison, &mut report);
             describe_unmatched(comparison, &mut report);

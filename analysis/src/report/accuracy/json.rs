@@ -242,7 +242,7 @@ impl<'a> TensorJson<'a> {
             shape: record.shape().map(|shape| shape.to_vec()),
             scale: record.pair.encoding.map(|encoding| Real(encoding.scale.into())),
             offset: record.pair.encoding.map(|encoding| encoding.offset),
-            origin: record.link.origin.as_ref().map(OriginJson::new),
+            origin: record.link.origin.as_deref().map(OriginJson::new),
         }
     }
 }

@@ -26,11 +26,11 @@ fn values(record: &Record) -> u64 {
 
 /// The device's, then the reference's. Only a histogram tells the two kinds apart, as it leaves NaNs out.
 fn sides(record: &Record) -> [Option<String>; 2] {
-    let nans = |bins: &[u64]| bins.iter().fold(values(record), |left, &count| left.saturating_sub(count));
+    let nans = |binned: u64| values(record).saturating_sub(binned);
     let histogram = record.histogram.as_deref();
     [
-        words(record.sums.non_finite_device, histogram.map(|histogram| nans(&histogram.device))),
-        words(record.sums.non_finite_reference, histogram.map(|histogram| nans(&histogram.reference))),
+        words(record.sums.non_finite_device, histogram.map(|histogram| nans(histogram.device.total))),
+        words(record.sums.non_finite_reference, histogram.map(|histogram| nans(histogram.reference.total))),
     ]
 }
 

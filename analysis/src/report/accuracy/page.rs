@@ -6,6 +6,7 @@ use super::examined::{Examined, FilesRead};
 use super::rows::{self, Row, Rows};
 use super::{not_finite, sentences, steps};
 use crate::accuracy::{Comparison, Record, Status};
+use crate::report::draw::{Colouring, Mark, Marks};
 use crate::report::page::{self, Page};
 use crate::report::units::{CostColumn, shares_caption};
 use crate::report::{Judgement, Real, Report};
@@ -20,13 +21,36 @@ pub(super) fn of<'a>(examined: &'a Examined, judgement: &'a Judgement, failures:
         judgement,
         failed_check: (!failures.is_empty()).then(|| format!("The check failed: {}.", failures.join("; "))),
         caveats: caveats(examined),
-        rows: rows.rows.iter().map(|row| page_row(&rows, row, costs)).collect(),
+        marks: marks(&rows),
+        colouring: colouring(&rows),
         culprit: rows.culprit_row().or_else(|| headline_row(&rows, examined.profile.as_ref()?)),
         cost_title: costs.heading("mean"),
         not_compared: examined.comparison.as_ref().map(not_compared).unwrap_or_default(),
         graphs: &examined.subject.graphs,
         rest: rest(examined),
+        rows: page::Rows { count: rows.rows.len(), make: Box::new(move |at| page_row(&rows, &rows.rows[at], costs)) },
     }
+}
+
+/// By accuracy where anything was compared, and otherwise by cost.
+fn colouring(rows: &Rows<'_>) -> Colouring {
+    if rows.rows.iter().any(|row| row.score.is_some()) {
+        Colouring::Accuracy
+    } else if rows.rows.iter().any(|row| row.cost.is_some()) {
+        Colouring::Cost
+    } else {
+        Colouring::Plain
+    }
+}
+
+fn marks(rows: &Rows<'_>) -> Marks {
+    let mut marks = Marks::default();
+    for row in &rows.rows {
+        let Some(spot) = rows.spot(row) else { continue };
+        let sqnr_db = metric(row, Metric::SqnrDb).map(|db| if spoiled_by(row).is_empty() { db.0 } else { f64::NAN });
+        marks.add(spot, Mark { status: status(row), sqnr_db, share: row.cost.map(|cost| cost.share) });
+    }
+    marks
 }
 
 /// That of the operator which the profile's headline names: its first finding's, or else the costliest.
@@ -81,37 +105,28 @@ fn not_compared(comparison: &Comparison) -> Vec<page::NotCompared> {
     tensors
 }
 
-fn page_row<'a>(rows: &Rows<'a>, row: &Row<'a>, costs: CostColumn) -> page::Row {
+fn page_row<'a>(rows: &Rows<'a>, row: &Row<'a>, costs: CostColumn) -> page::Row<'a> {
     let operator = rows.operator(row);
     let record = row.score.map(|score| score.record);
-    let metric = |metric| record.filter(|record| !record.is_empty()).map(|record| Real(record.metric(metric)));
-    let is_past_a_limit = row.score.is_some_and(|score| score.is_past_a_limit);
-    let faulty = row.score.filter(|score| score.status != Status::Good || is_past_a_limit).map(|score| score.record);
     page::Row {
-        operator: operator.name.to_owned(),
-        kind: operator.kind.to_owned(),
-        tensor: record.map(Record::name).unwrap_or_default().to_owned(),
-        status: match row.score.map(|score| score.status) {
-            Some(_) if is_past_a_limit => page::Status::Bad,
-            Some(Status::Good) => page::Status::Good,
-            Some(Status::Inherited) => page::Status::Inherited,
-            Some(Status::Bad) => page::Status::Bad,
-            None => page::Status::NotCompared,
-        },
-        is_past_a_limit,
+        operator: operator.name,
+        kind: operator.kind,
+        tensor: record.map(Record::name).unwrap_or_default(),
+        status: status(row),
+        is_past_a_limit: row.score.is_some_and(|score| score.is_past_a_limit),
         not_finite: record.map(not_finite::in_full).unwrap_or_default(),
-        spoiled_by: faulty.map(not_finite::in_brief).unwrap_or_default(),
-        sqnr_db: metric(Metric::SqnrDb),
+        spoiled_by: spoiled_by(row),
+        sqnr_db: metric(row, Metric::SqnrDb),
         floor_db: record.and_then(Record::floor_db).map(Real),
-        cosine: metric(Metric::Cosine),
-        max_abs: metric(Metric::MaxAbs),
+        cosine: metric(row, Metric::Cosine),
+        max_abs: metric(row, Metric::MaxAbs),
         size_ratio: record.and_then(size_ratio).map(Real),
-        clipped: metric(Metric::Clipped).filter(|share| !share.0.is_nan()),
+        clipped: metric(row, Metric::Clipped).filter(|share| !share.0.is_nan()),
         cost: row.cost.map(|cost| Real(cost.cycles.mean)),
         unit: row.cost.map(|cost| costs.unit_in_cell(cost.unit)).unwrap_or_default(),
         share: row.cost.map(|cost| Real(cost.share)),
         path_share: row.cost.and_then(|cost| cost.path_share).map(Real),
-        fused_into: row.cost.and_then(|cost| cost.fused_into.clone()).unwrap_or_default(),
+        fused_into: row.cost.and_then(|cost| cost.fused_into.as_deref()).unwrap_or_default(),
         encoding: record.map(rows::encoding).unwrap_or_default(),
         source: operator.source,
         graph: row.graph,
@@ -120,18 +135,38 @@ fn page_row<'a>(rows: &Rows<'a>, row: &Row<'a>, costs: CostColumn) -> page::Row 
     }
 }
 
+fn status(row: &Row<'_>) -> page::Status {
+    let Some(score) = row.score else { return page::Status::NotCompared };
+    match score.status {
+        _ if score.is_past_a_limit => page::Status::Bad,
+        Status::Good => page::Status::Good,
+        Status::Inherited => page::Status::Inherited,
+        Status::Bad => page::Status::Bad,
+    }
+}
+
+fn metric(row: &Row<'_>, metric: Metric) -> Option<Real> {
+    let record = row.score?.record;
+    (!record.is_empty()).then(|| Real(record.metric(metric)))
+}
+
+fn spoiled_by(row: &Row<'_>) -> String {
+    let faulty = row.score.filter(|score| score.status != Status::Good || score.is_past_a_limit);
+    faulty.map(|score| not_finite::in_brief(score.record)).unwrap_or_default()
+}
+
 fn size_ratio(record: &Record) -> Option<f64> {
     let ratio = (record.sums.device_squared / record.sums.reference_squared).sqrt();
     ratio.is_finite().then_some(ratio)
 }
 
-fn histograms(record: &Record) -> Option<page::Histograms> {
+fn histograms(record: &Record) -> Option<page::Histograms<'_>> {
     let histogram = record.histogram.as_ref()?;
     Some(page::Histograms {
         low: histogram.low,
         high: histogram.high,
-        reference: histogram.reference.into(),
-        device: histogram.device.into(),
+        reference: &histogram.reference.text,
+        device: &histogram.device.text,
         // A capture's spans just the encoding.
         has_margins: record.grid.is_none_or(|grid| (grid.low, grid.high) != (histogram.low, histogram.high)),
         representable: record.grid.map(|grid| (grid.low, grid.high)),

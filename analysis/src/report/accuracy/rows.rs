@@ -61,7 +61,7 @@ impl<'a> Rows<'a> {
         let op = row.place.map(|place| place.get(self.graphs));
         let name = row.cost.map(|cost| cost.name.as_str()).or(op.map(|op| op.name.as_str()));
         let kind = op.map(|op| op.kind.as_str()).or_else(|| row.cost?.kind.as_deref());
-        let origin = op.and_then(|op| op.origin.as_ref()).or_else(|| row.cost?.origin.as_ref());
+        let origin = op.and_then(|op| op.origin.as_deref()).or_else(|| row.cost?.origin.as_deref());
         Operator {
             name: name.unwrap_or_default(),
             kind: kind.unwrap_or_default(),

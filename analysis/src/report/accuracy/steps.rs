@@ -100,7 +100,7 @@ fn pooled(steps: &[(u32, Tokens)]) -> Tokens {
     all
 }
 
-fn table(steps: &[(u32, Tokens)]) -> Table {
+fn table(steps: &[(u32, Tokens)]) -> Table<'static> {
     let mut table = Table::new("Steps", ["step", "tokens", Metric::TokenKl.name(), Metric::TokenTop1.name()])
         .measured_in("nats", &[Metric::TokenKl.name()]);
     for (step, tokens) in steps {

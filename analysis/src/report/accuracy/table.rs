@@ -1,6 +1,7 @@
 //! The main table: a row for each operator or tensor.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use qnnscope_core::compare::Metric;
 
@@ -41,8 +42,9 @@ const COLUMNS: [&str; 16] = [
     "source",
     "status",
 ];
+const LAST_COLUMNS: [&str; 2] = ["note", "unit"];
 
-pub(super) fn of(rows: &Rows<'_>, extra_metrics: &[Metric]) -> Table {
+pub(super) fn of<'a>(rows: Rows<'a>, extra_metrics: &'a [Metric]) -> Table<'a> {
     let has_costs = rows.rows.iter().any(|row| row.cost.is_some());
     let has_layouts = rows.rows.iter().filter_map(|row| row.score).any(|score| score.record.layout() != "same");
     let mut hidden = vec!["mse", "mae", "non_finite", "encoding", "status", "unit"];
@@ -61,18 +63,21 @@ pub(super) fn of(rows: &Rows<'_>, extra_metrics: &[Metric]) -> Table {
     }
     let mut titles = Vec::from(COLUMNS.map(|title| if title == COST { cost_title.as_str() } else { title }));
     titles.extend(extra_metrics.iter().map(|metric| metric.name()));
-    titles.extend(["note", "unit"]);
+    titles.extend(LAST_COLUMNS);
     let mut table = Table::new(if has_costs { "Operators" } else { "Tensors" }, titles).export_only(&hidden).main();
-    for row in &rows.rows {
-        table.row(cells(rows, row, costs, extra_metrics));
+    let rows = Rc::new(rows);
+    for at in 0..rows.rows.len() {
+        let rows = Rc::clone(&rows);
+        table.row_on_demand(move || cells(&rows, &rows.rows[at], costs, extra_metrics));
     }
-    table.brief(telling_rows(rows))
+    table.brief(telling_rows(&rows))
 }
 
 fn cells<'a>(rows: &Rows<'a>, row: &Row<'a>, costs: CostColumn, extra_metrics: &[Metric]) -> Vec<Cell> {
     let operator = rows.operator(row);
     let record = row.score.map(|score| score.record);
-    let mut cells = vec![
+    let mut cells = Vec::with_capacity(COLUMNS.len() + extra_metrics.len() + LAST_COLUMNS.len());
+    cells.extend([
         record.map(Record::name).into(),
         operator.name.into(),
         operator.kind.into(),
@@ -89,7 +94,7 @@ fn cells<'a>(rows: &Rows<'a>, row: &Row<'a>, costs: CostColumn, extra_metrics: &
         record.map(rows::encoding).into(),
         operator.source.into(),
         row.score.map(|score| sentences::status(score.status)).into(),
-    ];
+    ]);
     cells.extend(extra_metrics.iter().map(|&metric| metric_cell(record, metric)));
     cells.push(note(row, rows.shows_costs));
     cells.push(row.cost.map(|cost| unit_name(cost.unit)).into());

@@ -65,7 +65,7 @@ impl BenchAnswer {
     }
 }
 
-fn latency_table(cells: &[Measured]) -> Table {
+fn latency_table(cells: &[Measured]) -> Table<'static> {
     let titles = ["model", "variant", "options", "device", "median ms", "low ms", "high ms", "runs", "note"];
     let mut table = Table::new("Latency", titles);
     for measured in cells {

@@ -328,7 +328,7 @@ fn of_overrides(json: &FatesJson) -> Report<'_> {
 }
 
 /// A terminal shows the first rows of each fate, and none of those that were kept.
-fn fates_table(fates: &FatesJson) -> Table {
+fn fates_table(fates: &FatesJson) -> Table<'static> {
     let mut table = Table::new("Overrides", ["tensor", "fate", "override", "in the graph"]);
     let mut brief = Vec::new();
     let mut first_row = 0;
@@ -346,7 +346,7 @@ fn fates_table(fates: &FatesJson) -> Table {
     table.brief(brief)
 }
 
-fn add_fate(table: &mut Table, fate: &Cell, rows: &[FateRow]) {
+fn add_fate(table: &mut Table<'_>, fate: &Cell, rows: &[FateRow]) {
     for row in rows {
         table.row([row.name.as_str().into(), fate.clone(), row.wanted.as_deref().into(), row.graph.as_deref().into()]);
     }

@@ -81,6 +81,9 @@ fn operator(graph: &Graph, id: OpId, marks: GraphMarks<'_>, is_linked: impl Fn(T
     let unlinked = op.inputs.iter().filter(|&&tensor| !is_linked(tensor));
     let mut bands = at_most(unlinked.map(|&tensor| read(&graph.tensors[tensor])));
     bands.extend(at_most(op.outputs.iter().map(|&tensor| written(&graph.tensors[tensor]))));
+    // A graph may have 60,000 such cards.
+    head.shrink_to_fit();
+    bands.shrink_to_fit();
     Card { head, bands, spots, mark, ..Card::default() }
 }
 
@@ -144,9 +147,7 @@ fn band(label: &str, tensor: &Tensor, shade: Shade) -> Band {
     facts.push(tensor.encoding.to_string());
     facts.retain(|fact| !fact.is_empty());
 
-    let mut lines = vec![format!("{label} {}", tensor.name)];
-    if !facts.is_empty() {
-        lines.push(facts.join(" · "));
-    }
+    let title = format!("{label} {}", tensor.name);
+    let lines = if facts.is_empty() { vec![title] } else { vec![title, facts.join(" · ")] };
     Band { shade, lines }
 }

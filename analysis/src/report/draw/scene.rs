@@ -1,10 +1,10 @@
 //! The picture as data. The page draws only the cards that are in view, so it can hold far more than an SVG.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::card::Card;
 use super::geometry::{self, BAND_PADDING, LINE, PADDING};
-use super::layout::{Rectangle, Segment};
+use super::layout::{Layout, Rectangle, Segment};
 use super::paint::{self, Shade};
 use super::picture::Panel;
 use super::{Picture, Spot, Status};
@@ -13,19 +13,33 @@ use super::{Picture, Spot, Status};
 const MOST_CARDS: usize = 60_000;
 
 #[derive(Serialize)]
-pub(crate) struct Scene {
+pub(crate) struct Scene<'a> {
     line_height: f64,
     padding: f64,
     band_padding: f64,
-    panels: Vec<PlacedPanel>,
+    panels: Vec<PlacedPanel<'a>>,
 }
 
 #[derive(Serialize)]
-struct PlacedPanel {
-    title: String,
+struct PlacedPanel<'a> {
+    title: &'a str,
     width: u32,
     height: u32,
-    cards: Vec<PlacedCard>,
+    cards: PlacedCards<'a>,
+}
+
+/// Each is made as it is written.
+struct PlacedCards<'a> {
+    cards: &'a [Card],
+    layout: Layout,
+    largest_share: f64,
+}
+
+impl Serialize for PlacedCards<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let cards = self.cards.iter().zip(&self.layout.boxes).zip(&self.layout.wires);
+        serializer.collect_seq(cards.map(|((card, place), wire)| placed_card(card, place, wire, self.largest_share)))
+    }
 }
 
 #[derive(Serialize)]
@@ -50,7 +64,7 @@ struct PlacedCard {
 
 impl Picture {
     /// The error says why there can be none.
-    pub(crate) fn scene(&self) -> Result<Scene, String> {
+    pub(crate) fn scene(&self) -> Result<Scene<'_>, String> {
         if let Some(obstacle) = self.obstacle(MOST_CARDS) {
             return Err(obstacle);
         }
@@ -64,13 +78,14 @@ fn pixels(length: f64) -> u32 {
     length.round() as u32
 }
 
-fn placed_panel(panel: &Panel, largest_share: f64) -> PlacedPanel {
+fn placed_panel(panel: &Panel, largest_share: f64) -> PlacedPanel<'_> {
     let layout = geometry::place(panel);
-    let mut cards = Vec::new();
-    for ((card, place), wire) in panel.cards.iter().zip(&layout.boxes).zip(&layout.wires) {
-        cards.push(placed_card(card, place, wire, largest_share));
+    PlacedPanel {
+        title: &panel.title,
+        width: pixels(layout.width),
+        height: pixels(layout.height),
+        cards: PlacedCards { cards: &panel.cards, layout, largest_share },
     }
-    PlacedPanel { title: panel.title.clone(), width: pixels(layout.width), height: pixels(layout.height), cards }
 }
 
 fn placed_card(card: &Card, place: &Rectangle, wire: &[Segment], largest_share: f64) -> PlacedCard {

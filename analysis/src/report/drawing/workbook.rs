@@ -10,7 +10,7 @@ const COLUMNS: [&str; 3] = ["name", "scale", "offset"];
 const SCALES_IN_A_ROW: usize = 1024;
 
 /// The constants, then the other tensors, under these two names.
-pub(super) fn tables(graphs: &[Graph], names: [&str; 2]) -> [Table; 2] {
+pub(super) fn tables(graphs: &[Graph], names: [&str; 2]) -> [Table<'static>; 2] {
     let [mut constants, mut others] = names.map(|name| Table::new(name, COLUMNS).export_only(&COLUMNS));
     for tensor in graphs.iter().flat_map(|graph| &graph.tensors) {
         let table = if tensor.role == Role::Constant { &mut constants } else { &mut others };

@@ -98,7 +98,7 @@ fn lacks_only_a_runtime(folder: &Folder, verdict: &Verdict) -> bool {
         && verdict.possible_obstacles().eq([&Obstacle::NoLibraries])
 }
 
-fn files(folder: &Folder) -> Table {
+fn files(folder: &Folder) -> Table<'static> {
     let mut table = Table::new("Files", ["file", "for", "SDK", "graphs", "memory"]);
     for model in &folder.models {
         let name = Cell::from(folder.name_of(&model.path));

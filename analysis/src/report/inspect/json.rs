@@ -134,7 +134,7 @@ impl<'a> OpJson<'a> {
             outputs: tensor_names(graph, &op.outputs),
             perm: op.permutation.map(|permutation| permutation.axes().collect()),
             aliases: &op.aliases,
-            origin: op.origin.as_ref().map(OriginJson::new),
+            origin: op.origin.as_deref().map(OriginJson::new),
         }
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn warn_of_encodings(report: &mut Report<'_>, outline: &Outline) {
     }
 }
 
-pub(super) fn table(outline: &Outline) -> Table {
+pub(super) fn table(outline: &Outline) -> Table<'static> {
     let mut table = Table::new("Language model", ["graph", "role", "tokens", "context", "shard", "layers"]);
     let integer = |value: Option<u32>| Cell::from(value.map(|value| Cell::Integer(value.into())));
     for graph in &outline.graphs {

@@ -26,7 +26,7 @@ pub(super) fn tabulate(report: &mut Report<'_>, model: &Model, llm: Option<&Outl
     report.table(tensors(model, llm).main());
 }
 
-fn compiled_graphs(model: &Model) -> Table {
+fn compiled_graphs(model: &Model) -> Table<'static> {
     let columns = ["context", "graph", "for", "VTCM", "spill-fill", "optimisation", "weights"];
     let mut table = Table::new("Compiled graphs", columns);
     let has_several = model.contexts.len() > 1;
@@ -56,7 +56,7 @@ fn weight_bytes(context: &Context, graph: &ContextGraph) -> Option<u64> {
     Some(memory.constants.saturating_add(memory.shared_weights))
 }
 
-fn steps(model: &Model) -> Table {
+fn steps(model: &Model) -> Table<'static> {
     let mut table = Table::new("Steps", ["method", "step", "runs on", "what", "why"]);
     for (method, step) in model.steps() {
         table.row([
@@ -113,7 +113,7 @@ fn why_on_cpu<'a>(model: &Model, step: &'a Step) -> Option<&'a str> {
 
 /// A terminal shows the inputs and outputs, or failing those the first tensors. Of a language model's caches it shows one
 /// layer's, which leaves room for each graph.
-fn tensors(model: &Model, llm: Option<&Outline>) -> Table {
+fn tensors(model: &Model, llm: Option<&Outline>) -> Table<'static> {
     let mut table = Table::new("Tensors", ["graph", "role", "tensor", "type", "shape", "encoding", "range"]);
     let ports = in_listed_order(model, is_port);
     let inner = in_listed_order(model, |tensor| !is_port(tensor));
@@ -176,7 +176,7 @@ fn real_range(tensor: &Tensor) -> Option<String> {
 }
 
 /// With no graph for QNN, the framework's own inputs and outputs are all there is to show.
-fn add_method_ports(table: &mut Table, model: &Model) {
+fn add_method_ports(table: &mut Table<'_>, model: &Model) {
     for method in &model.methods {
         for (role, ports) in [("input", &method.inputs), ("output", &method.outputs)] {
             for port in ports {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 
 use crate::model::graph::Graph;
-use crate::report::draw::{Colouring, Mark, Marks, Picture, Spot, Status, View};
+use crate::report::draw::{Colouring, Marks, Picture, Spot, Status, View};
 use crate::report::{Judgement, Real, Report};
 
 /// Any part but the judgement may be empty, and is then left out.
@@ -17,8 +17,10 @@ pub(crate) struct Page<'a> {
     pub failed_check: Option<String>,
     /// Such as that the cycles are the emulator's.
     pub caveats: Vec<String>,
-    /// In the order of the graphs.
-    pub rows: Vec<Row>,
+    pub rows: Rows<'a>,
+    /// What the rows show in the graphs.
+    pub marks: Marks,
+    pub colouring: Colouring,
     /// The index of the row that the page opens on.
     pub culprit: Option<usize>,
     /// Which figure the rows' costs are, with the unit if they share one.
@@ -30,6 +32,18 @@ pub(crate) struct Page<'a> {
     pub rest: Report<'a>,
 }
 
+/// In the order of the graphs. Each is made as it is written.
+pub(crate) struct Rows<'a> {
+    pub count: usize,
+    pub make: Box<dyn Fn(usize) -> Row<'a> + 'a>,
+}
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq((0..self.count).map(&self.make))
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct NotCompared {
     pub tensor: String,
@@ -39,11 +53,11 @@ pub(crate) struct NotCompared {
 
 /// An operator, a tensor, or an operator with the tensor that it writes.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Row {
-    pub operator: String,
+pub(crate) struct Row<'a> {
+    pub operator: &'a str,
     /// The operator's type.
-    pub kind: String,
-    pub tensor: String,
+    pub kind: &'a str,
+    pub tensor: &'a str,
     pub status: Status,
     /// Whether it breaks a limit of the user's, which makes its status bad.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -71,56 +85,37 @@ pub(crate) struct Row {
     pub share: Option<Real>,
     /// The fraction of its graph's critical path.
     pub path_share: Option<Real>,
-    pub fused_into: String,
+    pub fused_into: &'a str,
     pub encoding: String,
     pub source: String,
     /// Among [`Page::graphs`].
     pub graph: Option<usize>,
     pub spot: Option<Spot>,
-    pub histograms: Option<Histograms>,
+    pub histograms: Option<Histograms<'a>>,
 }
 
 /// Counts in equal bins from `low` to `high`. The end bins also hold all that lies beyond them.
-#[derive(Debug, Default, Serialize)]
-pub(crate) struct Histograms {
+#[derive(Debug, Serialize)]
+pub(crate) struct Histograms<'a> {
     pub low: f32,
     pub high: f32,
-    #[serde(serialize_with = "as_text")]
-    pub reference: Vec<u64>,
-    #[serde(serialize_with = "as_text")]
-    pub device: Vec<u64>,
+    /// Such as `,,3,1,`, with nothing for 0. A browser then reads the counts of only the layer that is chosen.
+    pub reference: &'a str,
+    pub device: &'a str,
     /// Whether the end bins lie past the reference and the encoding, and so hold nothing but strays.
     pub has_margins: bool,
     /// The lowest and highest value of the encoding.
     pub representable: Option<(f32, f32)>,
 }
 
-/// Such as `,,3,1,`, with nothing for 0. A browser then reads the counts of only the layer that is chosen.
-fn as_text<S: Serializer>(counts: &[u64], serializer: S) -> Result<S::Ok, S::Error> {
-    let texts: Vec<String> =
-        counts.iter().map(|&count| if count == 0 { String::new() } else { count.to_string() }).collect();
-    serializer.serialize_str(&texts.join(","))
-}
-
 impl Page<'_> {
-    /// By accuracy where anything was compared, and otherwise by cost.
-    fn colouring(&self) -> Colouring {
-        if self.rows.iter().any(|row| row.status != Status::NotCompared) {
-            Colouring::Accuracy
-        } else if self.rows.iter().any(|row| row.share.is_some()) {
-            Colouring::Cost
-        } else {
-            Colouring::Plain
-        }
-    }
-
     /// The page's graph as a file of its own.
     pub(crate) fn write_svg(&self, out: &mut dyn Write) -> io::Result<()> {
         let picture = self.picture(View::Folded).captioned(self.captions());
         if picture.is_empty() {
             return Err(io::Error::other("there is no graph to draw; give one with --graph"));
         }
-        picture.write_svg(self.colouring(), out)
+        picture.write_svg(self.colouring, out)
     }
 
     /// A picture travels without its page, so it carries the outcome.
@@ -135,12 +130,6 @@ impl Page<'_> {
     }
 
     pub(super) fn picture(&self, view: View) -> Picture {
-        let mut marks = Marks::default();
-        for row in &self.rows {
-            let Some(spot) = row.spot else { continue };
-            let sqnr_db = row.sqnr_db.map(|db| if row.spoiled_by.is_empty() { db.0 } else { f64::NAN });
-            marks.add(spot, Mark { status: row.status, sqnr_db, share: row.share.map(|share| share.0) });
-        }
-        Picture::new(self.graphs, &marks, view)
+        Picture::new(self.graphs, &self.marks, view)
     }
 }

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::content::{NotCompared, Page, Row};
-use super::frame::{Frame, json_element, paragraph};
+use super::content::{NotCompared, Page, Rows};
+use super::frame::{Frame, paragraph, write_json_element};
 use super::sections;
 use crate::model::graph::Graph;
-use crate::report::draw::{Scene, View};
+use crate::report::draw::{Picture, Scene, View};
 use crate::report::markup::html_text;
 use crate::text::counted;
 
@@ -27,8 +27,8 @@ const SCRIPT: [&str; 9] = [
 ];
 
 #[derive(Serialize)]
-struct Data<'a> {
-    rows: &'a [Row],
+struct Data<'a, 'run> {
+    rows: &'a Rows<'run>,
     graphs: Vec<String>,
     culprit: Option<usize>,
     cost_title: &'a str,
@@ -36,24 +36,32 @@ struct Data<'a> {
 
 /// A graph with repeated blocks comes in both forms. `obstacle` says why the whole one is missing.
 #[derive(Default, Serialize)]
-struct Scenes {
-    whole: Option<Scene>,
-    folded: Option<Scene>,
+struct Scenes<'a> {
+    whole: Option<Scene<'a>>,
+    folded: Option<Scene<'a>>,
     obstacle: Option<String>,
 }
 
 pub(in crate::report) fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
     let graphs = page.graphs.iter().map(Graph::label).collect();
     let data = Data { rows: &page.rows, graphs, culprit: page.culprit, cost_title: &page.cost_title };
-    let body = [
-        BODY,
-        &sections::of(&page.rest.blocks)?,
-        &json_element("id=\"scenes\"", &scenes(page))?,
-        &json_element("id=\"data\"", &data)?,
-    ];
+    let mut markup = Vec::from(BODY);
+    sections::write(&page.rest.blocks, &mut markup)?;
+    let folded = page.picture(View::Folded);
+    let whole = (folded.folded_ops() > 0).then(|| page.picture(View::Whole));
+    let scenes = match &whole {
+        Some(whole) => Scenes::new(whole, Some(&folded)),
+        None if folded.is_empty() => Scenes::default(),
+        None => Scenes::new(&folded, None),
+    };
+    // The data are most of the page, so they are never held as text.
+    let body = |out: &mut dyn Write| {
+        out.write_all(&markup)?;
+        write_json_element("id=\"scenes\"", &scenes, out)?;
+        write_json_element("id=\"data\"", &data, out)
+    };
     let outcome = Some(page.judgement.outcome());
-    Frame { title: &page.title, outcome, header: header(page), body: body.concat(), style: &STYLE, script: &SCRIPT }
-        .write(out)
+    Frame { title: &page.title, outcome, header: header(page), body: &body, style: &STYLE, script: &SCRIPT }.write(out)
 }
 
 fn header(page: &Page<'_>) -> String {
@@ -92,17 +100,12 @@ fn not_compared(page: &Page<'_>) -> String {
     )
 }
 
-fn scenes(page: &Page<'_>) -> Scenes {
-    let folded = page.picture(View::Folded);
-    if folded.is_empty() {
-        return Scenes::default();
-    }
-    let (whole, folded) = match folded.folded_ops() {
-        0 => (folded.scene(), None),
-        _ => (page.picture(View::Whole).scene(), folded.scene().ok()),
-    };
-    match whole {
-        Ok(whole) => Scenes { whole: Some(whole), folded, obstacle: None },
-        Err(obstacle) => Scenes { whole: None, folded, obstacle: Some(obstacle) },
+impl<'a> Scenes<'a> {
+    fn new(whole: &'a Picture, folded: Option<&'a Picture>) -> Self {
+        let folded = folded.and_then(|folded| folded.scene().ok());
+        match whole.scene() {
+            Ok(whole) => Self { whole: Some(whole), folded, obstacle: None },
+            Err(obstacle) => Self { whole: None, folded, obstacle: Some(obstacle) },
+        }
     }
 }

@@ -28,8 +28,8 @@ pub(super) struct Frame<'a> {
     pub(super) outcome: Option<Outcome>,
     /// Markup, from the headline on.
     pub(super) header: String,
-    /// Markup.
-    pub(super) body: String,
+    /// Writes markup. It runs twice, as the nonce comes before the body and is made from it.
+    pub(super) body: &'a dyn Fn(&mut dyn Write) -> io::Result<()>,
     /// These follow those that every page has.
     pub(super) style: &'a [&'a str],
     pub(super) script: &'a [&'a str],
@@ -37,11 +37,8 @@ pub(super) struct Frame<'a> {
 
 impl Frame<'_> {
     pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { header, body, .. } = self;
-        // Made from everything that users' files put on the page, so none of it can hold the nonce.
-        let mut hasher = DefaultHasher::new();
-        (self.title, header, body).hash(&mut hasher);
-        let nonce = format!("{:016x}", hasher.finish());
+        let header = &self.header;
+        let nonce = self.nonce()?;
         write!(
             out,
             r#"<!doctype html>
@@ -55,18 +52,40 @@ impl Frame<'_> {
 <header class="{outcome}">
 <p class="title"><span class="brand">qnnscope</span> {title}</p>
 {badge}{header}</header>
-{body}<script nonce="{nonce}">
-"use strict";
-{script}</script>
-</html>
 "#,
             tab = bare_text(&shortened(self.title.to_owned(), LONGEST_TITLE)),
             style = [&STYLE[..], self.style].concat().join("\n"),
             outcome = self.outcome.map_or("described", Outcome::name),
             title = html_text(self.title),
             badge = self.outcome.map(|outcome| paragraph("outcome", outcome.label())).unwrap_or_default(),
-            script = [&SCRIPT[..], self.script].concat().join("\n"),
-        )
+        )?;
+        (self.body)(out)?;
+        let script = [&SCRIPT[..], self.script].concat().join("\n");
+        writeln!(out, "<script nonce=\"{nonce}\">\n\"use strict\";\n{script}</script>\n</html>")
+    }
+
+    /// Made from everything that users' files put on the page, so none of it can hold the nonce.
+    fn nonce(&self) -> io::Result<String> {
+        let mut digest = Digest(DefaultHasher::new());
+        (self.title, &self.header).hash(&mut digest.0);
+        (self.body)(&mut digest)?;
+        // Ends the body as a hashed text is ended.
+        "".hash(&mut digest.0);
+        Ok(format!("{:016x}", digest.0.finish()))
+    }
+}
+
+/// Hashes what is written to it.
+struct Digest(DefaultHasher);
+
+impl Write for Digest {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -79,8 +98,30 @@ pub(super) fn paragraph(class: &str, text: &str) -> String {
 }
 
 /// Data for the script. `attribute` is what it is found by.
-pub(super) fn json_element(attribute: &str, data: &impl serde::Serialize) -> io::Result<String> {
-    // Without a `<`, nothing in it can close the element or open a comment.
-    let json = serde_json::to_string(data)?.replace('<', r"\u003c");
-    Ok(format!("<script type=\"application/json\" {attribute}>{json}</script>\n"))
+pub(super) fn write_json_element(attribute: &str, data: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, "<script type=\"application/json\" {attribute}>")?;
+    let mut json = io::BufWriter::new(WithoutTags(&mut *out));
+    serde_json::to_writer(&mut json, data)?;
+    json.into_inner()?;
+    writeln!(out, "</script>")
+}
+
+/// Passes JSON on without a `<`, so that nothing in it can close its element or open a comment.
+struct WithoutTags<'a>(&'a mut dyn Write);
+
+impl Write for WithoutTags<'_> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        let mut start = 0;
+        for bracket in memchr::memchr_iter(b'<', json) {
+            self.0.write_all(&json[start..bracket])?;
+            self.0.write_all(br"\u003c")?;
+            start = bracket + 1;
+        }
+        self.0.write_all(&json[start..])?;
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

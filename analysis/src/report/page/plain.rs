@@ -25,16 +25,16 @@ pub(in crate::report) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::
     let mut header = format!("<h1>{}</h1>\n", html_text(headline));
     header.extend(lead.iter().skip(1).map(|(tone, text)| paragraph(sections::class_of(*tone), text)));
     header += &paragraph("read", &read_sentence(files).unwrap_or_default());
-    let mut body = sections::of(&report.blocks[lead.len()..])?;
+    let mut markup = Vec::new();
+    sections::write(&report.blocks[lead.len()..], &mut markup)?;
     if let Some(draw) = report.offered(Format::Svg) {
-        let mut svg = Vec::new();
-        draw(&mut svg)?;
-        body +=
-            &format!("<section><div class=\"scroller drawing\">{}</div></section>\n", String::from_utf8_lossy(&svg));
+        write!(markup, "<section><div class=\"scroller drawing\">")?;
+        draw(&mut markup)?;
+        writeln!(markup, "</div></section>")?;
     }
     let title = title(report, files).unwrap_or_else(|| headline.to_owned());
     let outcome = report.judgement.map(Judgement::outcome);
-    Frame { title: &title, outcome, header, body, style: &[], script: &[] }.write(out)
+    Frame { title: &title, outcome, header, body: &|out| out.write_all(&markup), style: &[], script: &[] }.write(out)
 }
 
 fn files<'a>(report: &Report<'a>) -> &'a [PathBuf] {

@@ -1,11 +1,10 @@
 //! A report's sentences, tables and plots as the sections of a page. All but the plots can be read with no script.
 
-use std::io;
+use std::io::{self, Write};
 
-use super::frame::{json_element, paragraph};
+use super::frame::{paragraph, write_json_element};
 use crate::report::blocks::Block;
 use crate::report::markup::html_text;
-use crate::report::table::Column;
 use crate::report::{Cell, Table, Tone};
 
 /// The script shows a table a page at a time. A browser must not lay out all the rest before that starts.
@@ -17,35 +16,39 @@ const NARROW_COLUMNS: usize = 6;
 const NARROW_TEXT: usize = 70;
 
 /// Sentences that follow each other share a section, up to the next headline.
-pub(super) fn of(blocks: &[Block]) -> io::Result<String> {
-    let goes_on = |above: &Block, below: &Block| {
+pub(super) fn write(blocks: &[Block<'_>], out: &mut dyn Write) -> io::Result<()> {
+    let goes_on = |above: &Block<'_>, below: &Block<'_>| {
         matches!(above, Block::Text(..)) && matches!(below, Block::Text(tone, _) if *tone != Tone::Headline)
     };
-    let shown: Vec<&Block> = blocks.iter().filter(|block| is_shown(block)).collect();
-    let mut sections = String::from("<div class=\"sections\">\n");
+    let shown: Vec<&Block<'_>> = blocks.iter().filter(|block| is_shown(block)).collect();
+    writeln!(out, "<div class=\"sections\">")?;
     for group in shown.chunk_by(|above, below| goes_on(above, below)) {
-        sections += &match group[0] {
-            Block::Table(table) => listing(table),
-            Block::Plot(plot) => section("plot", &(heading(plot.title()) + &json_element("class=\"points\"", plot)?)),
-            Block::Text(..) => section("prose", &prose(group)),
-        };
+        match group[0] {
+            Block::Table(table) => write_listing(table, out)?,
+            Block::Plot(plot) => {
+                write!(out, "<section class=\"plot\">\n{}", heading(plot.title()))?;
+                write_json_element("class=\"points\"", plot, out)?;
+            }
+            Block::Text(..) => write!(out, "<section class=\"prose\">\n{}", prose(group))?,
+        }
+        writeln!(out, "</section>")?;
     }
-    Ok(sections + "</div>\n")
+    writeln!(out, "</div>")
 }
 
-fn is_shown(block: &Block) -> bool {
-    !matches!(block, Block::Table(table) if columns(table).is_empty())
-}
-
-fn section(class: &str, content: &str) -> String {
-    format!("<section class=\"{class}\">\n{content}</section>\n")
+fn is_shown(block: &Block<'_>) -> bool {
+    let Block::Table(table) = block else { return true };
+    let is_filled = |row: Vec<Cell>| {
+        row.iter().zip(&table.columns).any(|(cell, column)| column.in_terminal && *cell != Cell::Empty)
+    };
+    table.rows().any(is_filled)
 }
 
 fn heading(text: &str) -> String {
     format!("<h2>{}</h2>\n", html_text(text))
 }
 
-fn prose(blocks: &[&Block]) -> String {
+fn prose(blocks: &[&Block<'_>]) -> String {
     let mut prose = String::new();
     for block in blocks {
         match block {
@@ -68,50 +71,81 @@ pub(super) fn class_of(tone: Tone) -> &'static str {
     }
 }
 
-/// Those that a terminal shows, each with its index.
-fn columns(table: &Table) -> Vec<(usize, &Column)> {
-    let is_filled = |index: usize| table.rows.iter().any(|row| row[index] != Cell::Empty);
-    table.columns.iter().enumerate().filter(|(index, column)| column.in_terminal && is_filled(*index)).collect()
+/// What a column holds, which its heading tells before any row.
+#[derive(Default)]
+struct Contents {
+    column: usize,
+    is_filled: bool,
+    /// Of its numbers, if it has any; at least 0.
+    largest: Option<f64>,
+    /// The characters of its longest text.
+    longest: usize,
 }
 
-/// With every row.
-fn listing(table: &Table) -> String {
-    let columns = columns(table);
-    let mut listing = format!("<div class=\"bar\">{}</div>\n<div class=\"scroller\"><table>\n", heading(&table.name));
-    listing += "<thead><tr>";
-    let mut is_wide = columns.len() > NARROW_COLUMNS;
-    for &(index, column) in &columns {
-        let cells = table.rows.iter().map(|row| &row[index]);
-        let attributes = if table.is_numeric(index) {
-            let largest = cells.filter_map(Cell::number).fold(0.0, f64::max);
-            format!(" class=\"number\" data-largest=\"{}\"", largest as f32)
-        } else {
-            let longest = cells.map(|cell| cell.shown().chars().count()).max().unwrap_or(0);
-            is_wide |= longest > NARROW_TEXT;
-            if longest > LONG_TEXT { " class=\"long\"" } else { "" }.to_owned()
-        };
-        listing += &format!("<th scope=\"col\"{attributes}>{}</th>", html_text(&column.heading_with_unit()));
-    }
-    listing += "</tr></thead>\n<tbody>\n";
-    for (number, row) in table.rows.iter().enumerate() {
-        if number == ROWS_AT_FIRST {
-            listing += "</tbody><tbody class=\"later\">\n";
+impl Contents {
+    /// Of the columns that a terminal shows.
+    fn of(table: &Table<'_>) -> Vec<Self> {
+        let in_terminal = (0..table.columns.len()).filter(|&column| table.columns[column].in_terminal);
+        let mut columns: Vec<Self> = in_terminal.map(|column| Self { column, ..Self::default() }).collect();
+        for row in table.rows() {
+            for contents in &mut columns {
+                contents.add(&row[contents.column]);
+            }
         }
-        listing += "<tr>";
-        listing.extend(columns.iter().map(|&(index, _)| cell(&row[index])));
-        listing += "</tr>\n";
+        columns.retain(|contents| contents.is_filled);
+        columns
     }
-    listing += "</tbody></table></div>\n";
-    section(if is_wide { "listing wide" } else { "listing" }, &listing)
+
+    fn add(&mut self, cell: &Cell) {
+        self.is_filled |= *cell != Cell::Empty;
+        match cell.number() {
+            Some(number) => self.largest = Some(self.largest.unwrap_or(0.0).max(number)),
+            None => self.longest = self.longest.max(cell.shown().chars().count()),
+        }
+    }
+
+    fn has_text_longer_than(&self, characters: usize) -> bool {
+        self.largest.is_none() && self.longest > characters
+    }
+}
+
+/// With every row. It leaves its section open.
+fn write_listing(table: &Table<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let columns = Contents::of(table);
+    let is_wide =
+        columns.len() > NARROW_COLUMNS || columns.iter().any(|contents| contents.has_text_longer_than(NARROW_TEXT));
+    writeln!(out, "<section class=\"{}\">", if is_wide { "listing wide" } else { "listing" })?;
+    write!(out, "<div class=\"bar\">{}</div>\n<div class=\"scroller\"><table>\n<thead><tr>", heading(&table.name))?;
+    for contents in &columns {
+        let attributes = match contents.largest {
+            Some(largest) => format!(" class=\"number\" data-largest=\"{}\"", largest as f32),
+            None if contents.has_text_longer_than(LONG_TEXT) => " class=\"long\"".to_owned(),
+            None => String::new(),
+        };
+        let title = html_text(&table.columns[contents.column].heading_with_unit());
+        write!(out, "<th scope=\"col\"{attributes}>{title}</th>")?;
+    }
+    writeln!(out, "</tr></thead>\n<tbody>")?;
+    for (number, row) in table.rows().enumerate() {
+        if number == ROWS_AT_FIRST {
+            writeln!(out, "</tbody><tbody class=\"later\">")?;
+        }
+        write!(out, "<tr>")?;
+        for contents in &columns {
+            write_cell(&row[contents.column], out)?;
+        }
+        writeln!(out, "</tr>")?;
+    }
+    writeln!(out, "</tbody></table></div>")
 }
 
 /// A figure comes with the value that it is sorted by.
-fn cell(cell: &Cell) -> String {
-    let attributes = match (cell, cell.number()) {
-        (Cell::Marked(tone, _), _) => format!(" class=\"{}\"", class_of(*tone)),
-        (Cell::Share(_), Some(value)) => format!(" class=\"number share\" data-value=\"{}\"", value as f32),
-        (_, Some(value)) => format!(" class=\"number\" data-value=\"{value}\""),
-        (_, None) => String::new(),
-    };
-    format!("<td{attributes}>{}</td>", html_text(&cell.shown()))
+fn write_cell(cell: &Cell, out: &mut dyn Write) -> io::Result<()> {
+    match (cell, cell.number()) {
+        (Cell::Marked(tone, _), _) => write!(out, "<td class=\"{}\">", class_of(*tone))?,
+        (Cell::Share(_), Some(value)) => write!(out, "<td class=\"number share\" data-value=\"{}\">", value as f32)?,
+        (_, Some(value)) => write!(out, "<td class=\"number\" data-value=\"{value}\">")?,
+        (_, None) => write!(out, "<td>")?,
+    }
+    write!(out, "{}</td>", html_text(&cell.shown()))
 }

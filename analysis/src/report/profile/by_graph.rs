@@ -21,7 +21,7 @@ pub(super) fn brief_rows(graphs: &[&GraphCost], count_rows: impl Fn(&GraphCost) 
 }
 
 /// With one graph, its name is of use only in an export.
-pub(super) fn hide_sole_graph(table: Table, graphs: &[&GraphCost]) -> Table {
+pub(super) fn hide_sole_graph<'a>(table: Table<'a>, graphs: &[&GraphCost]) -> Table<'a> {
     if graphs.len() == 1 { table.export_only(&["graph"]) } else { table }
 }
 

@@ -77,7 +77,7 @@ impl Serialize for OpCost {
         object.serialize_entry("fused_into", &self.fused_into)?;
         object.serialize_entry("cycles", &Stats(&self.cycles))?;
         object.serialize_entry("unit", unit_name(self.unit))?;
-        object.serialize_entry("origin", &self.origin.as_ref().map(OriginJson::new))?;
+        object.serialize_entry("origin", &self.origin.as_deref().map(OriginJson::new))?;
         if self.is_typed_by_name {
             object.serialize_entry("typed_by_name", &true)?;
         }
@@ -90,21 +90,22 @@ impl Serialize for OpCost {
             object.serialize_entry("per_element", &per_element.cycles)?;
             object.serialize_entry("typical_per_element", &per_element.typical)?;
         }
-        if !self.kernels.is_empty() {
+        let breakdown = self.breakdown();
+        if !breakdown.kernels.is_empty() {
             let kernel = |kernel| KernelJson::new(self, kernel);
-            object.serialize_entry("kernels", &self.kernels.iter().map(kernel).collect::<Vec<_>>())?;
+            object.serialize_entry("kernels", &breakdown.kernels.iter().map(kernel).collect::<Vec<_>>())?;
         }
         if let Some(regimes) = &self.regimes {
             object.serialize_entry("regimes", regimes)?;
         }
-        if let Some(resources) = &self.resources {
+        if let Some(resources) = &breakdown.resources {
             object.serialize_entry("resources", resources)?;
         }
-        if !self.overlaps.is_empty() {
-            object.serialize_entry("overlaps", &self.overlaps)?;
+        if !breakdown.overlaps.is_empty() {
+            object.serialize_entry("overlaps", &breakdown.overlaps)?;
         }
-        if !self.details.is_empty() {
-            object.serialize_entry("details", &self.details)?;
+        if !breakdown.details.is_empty() {
+            object.serialize_entry("details", &breakdown.details)?;
         }
         object.end()
     }

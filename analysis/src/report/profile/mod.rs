@@ -23,7 +23,7 @@ pub(crate) struct ProfileAnswer {
 
 impl Profile {
     /// What the page of a run shows of its profile, besides the summary and each operator's cost.
-    pub(super) fn add_to_a_page(&self, report: &mut Report<'_>) {
+    pub(super) fn add_to_a_page<'a>(&'a self, report: &mut Report<'a>) {
         sentences::what_to_try(self, report);
         rollups::add(&tables::slowest_first(self), report);
         latency::add(self, report);

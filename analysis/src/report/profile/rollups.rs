@@ -1,7 +1,7 @@
 //! The tables of operators' totals: by type, by repeated block and by module.
 
 use super::by_graph::{brief_rows, cost_column, hide_sole_graph};
-use crate::report::units::unit_name;
+use crate::report::units::{CostColumn, unit_name};
 use crate::report::{Cell, Report, Table};
 use crate::speed::{GraphCost, Rollups, Total};
 use crate::text::clipped;
@@ -11,7 +11,7 @@ const BRIEF_ROWS: usize = 8;
 /// A module with more of the cycles is the model itself, under another name.
 const SHARE_OF_A_WRAPPER: f64 = 0.9;
 
-pub(super) fn add(graphs: &[&GraphCost], report: &mut Report<'_>) {
+pub(super) fn add<'a>(graphs: &[&'a GraphCost], report: &mut Report<'a>) {
     let types = table("Types", "type", graphs, |rollups| &rollups.types);
     report.table(types.brief(brief_rows(graphs, |graph| graph.rollups.types.len(), BRIEF_ROWS)));
 
@@ -24,32 +24,41 @@ pub(super) fn add(graphs: &[&GraphCost], report: &mut Report<'_>) {
     }
 }
 
-fn table(name: &str, subject: &str, graphs: &[&GraphCost], totals: fn(&Rollups) -> &Vec<Total>) -> Table {
+fn table<'a>(name: &str, subject: &str, graphs: &[&'a GraphCost], totals: fn(&Rollups) -> &Vec<Total>) -> Table<'a> {
     let costs = cost_column(graphs);
     let has_repeats = graphs.iter().flat_map(|graph| totals(&graph.rollups)).any(|total| total.repeats.is_some());
     let mut titles = vec!["graph", subject];
     titles.extend(has_repeats.then_some("repeats"));
     titles.extend(["operators", "critical path", "mean", "share", "unit"]);
     let mut table = Table::new(name, titles).export_only(&["unit"]).headed("mean", costs.heading("mean"));
-    for graph in graphs {
+    for &graph in graphs {
         for total in totals(&graph.rollups) {
-            let mut cells = vec![clipped(&graph.name).into(), total.name.as_deref().unwrap_or("unknown").into()];
-            cells.extend(total.repeats.map(|repeats| Cell::Integer(repeats as i128)));
-            cells.extend([
-                Cell::Integer(total.ops as i128),
-                total.path_share.map(Cell::Share).into(),
-                costs.cell(total.cycles, graph.unit),
-                Cell::Share(total.share),
-                unit_name(graph.unit).into(),
-            ]);
-            table.row(cells);
+            table.row_on_demand(move || cells(graph, total, costs));
         }
     }
     hide_sole_graph(table, graphs)
 }
 
+fn cells(graph: &GraphCost, total: &Total, costs: CostColumn) -> Vec<Cell> {
+    let mut cells = vec![clipped(&graph.name).into(), total.name.as_deref().unwrap_or("unknown").into()];
+    cells.extend(total.repeats.map(|repeats| Cell::Integer(repeats as i128)));
+    cells.extend([
+        Cell::Integer(total.ops as i128),
+        total.path_share.map(Cell::Share).into(),
+        costs.cell(total.cycles, graph.unit),
+        Cell::Share(total.share),
+        unit_name(graph.unit).into(),
+    ]);
+    cells
+}
+
 /// A terminal shows the slowest graph's, without those that only repeat the figures of the module inside them.
-fn nested_table(name: &str, subject: &str, graphs: &[&GraphCost], totals: fn(&Rollups) -> &Vec<Total>) -> Table {
+fn nested_table<'a>(
+    name: &str,
+    subject: &str,
+    graphs: &[&'a GraphCost],
+    totals: fn(&Rollups) -> &Vec<Total>,
+) -> Table<'a> {
     let first = graphs.iter().map(|graph| totals(&graph.rollups)).find(|totals| !totals.is_empty());
     let rows = first.map_or(&[][..], Vec::as_slice);
     let is_worth_showing = |&row: &usize| {

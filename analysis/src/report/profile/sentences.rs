@@ -273,7 +273,7 @@ fn regimes_warning(graph: &GraphCost, source: Source) -> Option<String> {
     if let Some(regimes) = graph.regimes {
         examples.push(regimes_example("an inference", regimes, Unit::Microseconds));
     }
-    if let Some((op, regimes)) = graph.ops.iter().find_map(|op| Some((op, op.regimes?))) {
+    if let Some((op, regimes)) = graph.ops.iter().find_map(|op| Some((op, *op.regimes.as_deref()?))) {
         examples.push(regimes_example(&op.name, regimes, graph.unit));
     }
     if examples.is_empty() {

@@ -1,5 +1,8 @@
 //! A profile in tables.
 
+use std::rc::Rc;
+
+use foldhash::HashMap;
 use qnnscope_core::model::Unit;
 use qnnscope_core::profile::Summary;
 
@@ -7,7 +10,7 @@ use super::by_graph::{brief_rows, cost_column, hide_sole_graph};
 use super::rollups;
 use crate::model::detail;
 use crate::model::recording::Core;
-use crate::report::units::unit_name;
+use crate::report::units::{CostColumn, unit_name};
 use crate::report::{Cell, Report, Table, Tone};
 use crate::speed::{GraphCost, OpCost, Profile};
 use crate::text::{clipped, listed, percent};
@@ -22,7 +25,7 @@ pub(super) fn slowest_first(profile: &Profile) -> Vec<&GraphCost> {
     graphs
 }
 
-pub(super) fn add(profile: &Profile, report: &mut Report<'_>) {
+pub(super) fn add<'a>(profile: &'a Profile, report: &mut Report<'a>) {
     let mut graphs = slowest_first(profile);
     graphs.extend(&profile.methods);
     if graphs.len() > 1 {
@@ -57,7 +60,7 @@ fn cycles_cell(cycles: f64) -> Cell {
     Cell::Fixed(cycles, 0, "")
 }
 
-fn graph_table(graphs: &[&GraphCost]) -> Table {
+fn graph_table(graphs: &[&GraphCost]) -> Table<'static> {
     let mut table =
         Table::new("Graphs", ["graph", "instruction", "operators", "runs", "cold", "median", "p90", "unit"])
             .export_only(&["unit"])
@@ -97,7 +100,7 @@ const EXTRAS: &[Extra] = &[
     Extra { title: "HVX", heading: "mean HVX cycles", cell: |op| op.detail(detail::HVX).map(cycles_cell) },
     Extra { title: "HMX", heading: "mean HMX cycles", cell: |op| op.detail(detail::HMX).map(cycles_cell) },
     Extra { title: "DRAM", heading: "mean DRAM", cell: |op| op.dram_bytes().map(|bytes| Cell::Bytes(bytes as u64)) },
-    Extra { title: "runs on", heading: "runs on", cell: |op| op.resources.as_deref().map(Cell::from) },
+    Extra { title: "runs on", heading: "runs on", cell: |op| op.breakdown().resources.as_deref().map(Cell::from) },
     Extra { title: "source", heading: "source", cell: |op| op.origin.as_ref().map(|origin| origin.to_string().into()) },
 ];
 
@@ -106,12 +109,13 @@ fn rate_cell(cycles: f64) -> Cell {
 }
 
 fn main_kernel(op: &OpCost) -> Option<Cell> {
-    let kernel = op.kernels.first()?;
+    let kernel = op.breakdown().kernels.first()?;
     Some(format!("{} {}", percent(op.share_of(kernel)), kernel.name).into())
 }
 
-fn operator_table(graphs: &[&GraphCost]) -> Table {
-    const EXPORTED: [&str; 8] = ["id", "unit", "runs", "mean", "stddev", "min", "max", "statistic"];
+const EXPORTED: [&str; 8] = ["id", "unit", "runs", "mean", "stddev", "min", "max", "statistic"];
+
+fn operator_table<'a>(graphs: &[&'a GraphCost]) -> Table<'a> {
     let all_ops = || graphs.iter().flat_map(|graph| &graph.ops);
     let extras: Vec<&Extra> = EXTRAS.iter().filter(|extra| all_ops().any(|op| (extra.cell)(op).is_some())).collect();
     let cost = if graphs.iter().all(|graph| graph.unit == Unit::Cycles) { "cycles" } else { "median" };
@@ -127,43 +131,59 @@ fn operator_table(graphs: &[&GraphCost]) -> Table {
     for extra in &extras {
         table = table.headed(extra.title, extra.heading);
     }
-    for graph in graphs {
-        let fused_groups = graph.fused_groups();
+    for &graph in graphs {
+        let rows = Rc::new(OperatorRows { graph, fused_groups: graph.fused_groups(), extras: extras.clone(), costs });
         for op in &graph.ops {
-            let first = [
-                clipped(&graph.name).into(),
-                op.name.as_str().into(),
-                op.kind.as_deref().into(),
-                op.path_share.map(Cell::Share).into(),
-                costs.cell(op.cycles.median, graph.unit),
-                Cell::Share(op.share),
-                if_known(&op.cycles, op.cycles.p90).map(|p90| costs.cell(p90, graph.unit)).into(),
-                if_known(&op.cycles, op.cycles.p99).map(|p99| costs.cell(p99, graph.unit)).into(),
-            ];
-            let extra = extras.iter().map(|extra| (extra.cell)(op).into());
-            let last = [
-                note(op, graph.unit, fused_groups.get(op.name.as_str())),
-                op.op_id.map(|id| Cell::Integer(id.into())).into(),
-                unit_name(graph.unit).into(),
-                Cell::Real(op.cycles.count as f64),
-                Cell::Real(op.cycles.mean),
-                Cell::Real(op.cycles.stddev),
-                Cell::Real(op.cycles.min),
-                Cell::Real(op.cycles.max),
-                typical(&[graph]).into(),
-            ];
-            table.row(first.into_iter().chain(extra).chain(last));
+            let rows = Rc::clone(&rows);
+            table.row_on_demand(move || rows.cells(op));
         }
     }
     // A terminal has room for the columns that say most.
     table = table.export_only(&["MACs", "bytes"]);
-    if all_ops().any(|op| !op.kernels.is_empty()) {
+    if all_ops().any(|op| !op.breakdown().kernels.is_empty()) {
         table = table.export_only(&["HVX", "HMX"]);
     }
     if all_ops().all(|op| op.cycles.count == 1) || all_ops().any(|op| op.outline.is_some()) {
         table = table.export_only(&["p90", "p99"]);
     }
     hide_sole_graph(table, graphs).brief(brief_rows(graphs, |graph| graph.ops.len(), BRIEF_ROWS))
+}
+
+/// What the rows of one graph's operators share.
+struct OperatorRows<'a> {
+    graph: &'a GraphCost,
+    fused_groups: HashMap<&'a str, Vec<&'a str>>,
+    extras: Vec<&'static Extra>,
+    costs: CostColumn,
+}
+
+impl OperatorRows<'_> {
+    fn cells(&self, op: &OpCost) -> Vec<Cell> {
+        let Self { graph, fused_groups, extras, costs } = self;
+        let first = [
+            clipped(&graph.name).into(),
+            op.name.as_str().into(),
+            op.kind.as_deref().into(),
+            op.path_share.map(Cell::Share).into(),
+            costs.cell(op.cycles.median, graph.unit),
+            Cell::Share(op.share),
+            if_known(&op.cycles, op.cycles.p90).map(|p90| costs.cell(p90, graph.unit)).into(),
+            if_known(&op.cycles, op.cycles.p99).map(|p99| costs.cell(p99, graph.unit)).into(),
+        ];
+        let extra = extras.iter().map(|extra| (extra.cell)(op).into());
+        let last = [
+            note(op, graph.unit, fused_groups.get(op.name.as_str())),
+            op.op_id.map(|id| Cell::Integer(id.into())).into(),
+            unit_name(graph.unit).into(),
+            Cell::Real(op.cycles.count as f64),
+            Cell::Real(op.cycles.mean),
+            Cell::Real(op.cycles.stddev),
+            Cell::Real(op.cycles.min),
+            Cell::Real(op.cycles.max),
+            typical(&[graph]).into(),
+        ];
+        first.into_iter().chain(extra).chain(last).collect()
+    }
 }
 
 /// `carried` has the operators that were fused into this one.
@@ -181,7 +201,7 @@ fn note(op: &OpCost, unit: Unit, carried: Option<&Vec<&str>>) -> Cell {
     }
 }
 
-fn core_table(cores: &[Core]) -> Table {
+fn core_table(cores: &[Core]) -> Table<'static> {
     let bytes = |count: Option<f64>| count.map(|count| Cell::Bytes(count as u64)).into();
     let titles = ["core", "time us", "timeline cycles", "DRAM read", "DRAM written", "costliest", "of its path"];
     let mut table = Table::new("Cores", titles);
@@ -200,7 +220,7 @@ fn core_table(cores: &[Core]) -> Table {
 }
 
 /// A terminal shows it only where there are no operators to show.
-fn event_table(graphs: &[&GraphCost], has_operators: bool) -> Table {
+fn event_table(graphs: &[&GraphCost], has_operators: bool) -> Table<'static> {
     const TITLES: [&str; 8] = ["graph", "event", "unit", "median", "p90", "p99", "min", "max"];
     let figure = |value| Cell::Fixed(value, 0, "");
     let mut table = Table::new("Events", TITLES).headed("median", typical(graphs));

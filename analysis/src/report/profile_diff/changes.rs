@@ -162,7 +162,7 @@ pub(super) fn plot(balance: &Balance) -> Plot {
     Plot::Waterfall(Waterfall { title, unit: unit_name(balance.unit), base: balance.base, new: balance.new, parts })
 }
 
-pub(super) fn table(diff: &Diff, balance: &Balance) -> Table {
+pub(super) fn table(diff: &Diff, balance: &Balance) -> Table<'static> {
     const EXPORTED: [&str; 4] = ["kind", "from", "what changed", "unit"];
     let costs = CostColumn::new([balance.unit]);
     let titles = ["operator", "in", "type", "base", "new", "delta", "change", "verdict"].into_iter().chain(EXPORTED);

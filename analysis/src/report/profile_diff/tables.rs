@@ -26,7 +26,7 @@ pub(super) fn add(diff: &Diff, report: &mut Report<'_>) {
     report.table(operators);
 }
 
-fn table(name: &str, subject: &str, rows: &[Compared], shows_graph: bool) -> Table {
+fn table(name: &str, subject: &str, rows: &[Compared], shows_graph: bool) -> Table<'static> {
     let titles = [subject].into_iter().chain(TITLES);
     let costs = CostColumn::new(rows.iter().map(|row| row.unit));
     let mut table = Table::new(name, titles)

@@ -125,7 +125,7 @@ impl Reportable for RatesDiffAnswer {
     }
 }
 
-fn table(diff: &RatesDiff) -> Table {
+fn table(diff: &RatesDiff) -> Table<'static> {
     let mut table =
         Table::new("Rates", ["measure", "base", "new", "unit", "change", "verdict", "ratio"]).export_only(&["ratio"]);
     for row in &diff.rows {

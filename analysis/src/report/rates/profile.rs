@@ -57,7 +57,7 @@ fn headline(rates: &Rates) -> String {
     format!("{} {}.{unanswered}", runtime(rates.runtime), listed(clauses, usize::MAX))
 }
 
-fn table(rates: &Rates) -> Table {
+fn table(rates: &Rates) -> Table<'static> {
     let mut table = Table::new("Rates", ["measure", "median", "lowest", "highest", "unit", "runs"]);
     for measure in Measure::ALL {
         let Some(median) = rates.median(measure) else { continue };

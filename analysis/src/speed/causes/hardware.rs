@@ -39,7 +39,7 @@ fn is_foreign(kernel: &KernelCost, op: &OpCost) -> bool {
 
 fn foreign_kernels(work: &Work<'_>) -> Option<Evidence> {
     let blamed = work.blame(|row| {
-        let foreign = row.op.kernels.iter().filter(|kernel| is_foreign(kernel, row.op));
+        let foreign = row.op.breakdown().kernels.iter().filter(|kernel| is_foreign(kernel, row.op));
         let cycles: f64 = foreign.map(|kernel| kernel.cycles).sum();
         if cycles < SHARE_OF_AN_OPERATOR * row.op.cycles.mean {
             return 0.0;
@@ -65,7 +65,7 @@ fn costliest_kernels(work: &Work<'_>, blamed: &[Blame], counts: fn(&KernelCost, 
     let mut kernels = Vec::new();
     for &(place, _) in blamed {
         let op = work.rows[place].op;
-        if let Some(kernel) = op.kernels.iter().find(|kernel| counts(kernel, op)) {
+        if let Some(kernel) = op.breakdown().kernels.iter().find(|kernel| counts(kernel, op)) {
             kernels.push(KernelShare {
                 op: op.name.clone(),
                 kernel: kernel.name.clone(),
@@ -82,7 +82,7 @@ fn dram(work: &Work<'_>) -> Option<Evidence> {
     let is_about_dram =
         |kernel: &KernelCost| matches!(kernel.purpose(), Purpose::WaitForDma | Purpose::Spill | Purpose::Fill);
     let blamed = work.blame(|row| row.share_of_kernels(is_about_dram));
-    let mut kernels = work.rows.iter().flat_map(|row| &row.op.kernels);
+    let mut kernels = work.rows.iter().flat_map(|row| &row.op.breakdown().kernels);
     let spills = kernels.any(|kernel| kernel.purpose() == Purpose::Spill);
     let traffic = |name| work.profile.graphs.iter().filter_map(|graph| graph.figure(name)).reduce(|a, b| a + b);
     let dram_read = traffic(detail::DRAM_READ);

@@ -43,7 +43,7 @@ fn place_of(profile: &Profile, operator: &str) -> Place {
     for graph in profile.graphs.iter().chain(&profile.methods) {
         if let Some(op) = graph.ops.iter().find(|op| op.name == operator) {
             place.graph = Some(graph.name.clone());
-            place.origin = op.origin.clone();
+            place.origin = op.origin.as_deref().cloned();
             break;
         }
     }

@@ -76,7 +76,8 @@ pub(super) fn total(blamed: &[Blame]) -> f64 {
 impl Row<'_> {
     /// The part of its share that these of its kernels have.
     pub(super) fn share_of_kernels(&self, counts: impl Fn(&KernelCost) -> bool) -> f64 {
-        let cycles: f64 = self.op.kernels.iter().filter(|kernel| counts(kernel)).map(|kernel| kernel.path_cycles).sum();
+        let cycles: f64 =
+            self.op.breakdown().kernels.iter().filter(|kernel| counts(kernel)).map(|kernel| kernel.path_cycles).sum();
         match self.op.path_cycles() {
             Some(path) if path > 0.0 => self.share * cycles / path,
             _ => 0.0,

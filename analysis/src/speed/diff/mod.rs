@@ -14,7 +14,7 @@ use self::join::Joined;
 use self::renames::Row;
 pub(crate) use self::testing::Compared;
 use self::testing::{is_past_limit, is_regression};
-use super::analyse::{analyse, common_source};
+use super::analyse::{common_source, measure};
 use super::profile::Profile;
 use super::robust::Change;
 use super::structure::Misfit;
@@ -181,7 +181,7 @@ pub(crate) fn profiles(
 }
 
 fn profile_with_runs(recording: &Recording, graphs: &[Graph], warmup: Option<usize>) -> Result<Profile> {
-    let profile = analyse(std::slice::from_ref(recording), graphs, warmup)?;
+    let profile = measure(std::slice::from_ref(recording), graphs, warmup)?;
     if profile.graphs.is_empty() {
         return Err(
             Error::file(&recording.path, "this profile holds no inference").next("Check that its run succeeded.")

@@ -107,7 +107,7 @@ fn named(soc: Option<Chip>) -> Result<Chip> {
     soc.ok_or_else(|| Error::usage("no chip is named").next("Add --soc, such as `--soc SM8650`."))
 }
 
-fn table(binary: &Model, compiled: &[CompiledGraph]) -> Table {
+fn table(binary: &Model, compiled: &[CompiledGraph]) -> Table<'static> {
     let mut table = Table::new("Graphs", ["graph", "operators", "outputs", "VTCM", "spill-fill"]);
     let built = binary.contexts.iter().flat_map(|context| &context.graphs);
     for (graph, seen) in built.zip(compiled) {

@@ -46,7 +46,7 @@ pub(super) fn read(graph: &mut Graph, node: &Node<'_>, constants: &mut Constants
         outputs,
         pads_within_range,
         permutation,
-        origin: origin::stated(node).in_file(path)?,
+        origin: origin::stated(node).in_file(path)?.map(Into::into),
         ..Op::new(name(node).in_file(path)?, node.op_type, &attributes)
     })
 }

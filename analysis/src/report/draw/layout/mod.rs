@@ -65,7 +65,8 @@ pub(super) fn lay_out(sizes: &[Size], layers: &[usize], edges: &[(usize, usize)]
 }
 
 fn wires(grid: &Grid, places: &[Rectangle], boxes: usize) -> Vec<Vec<Segment>> {
-    let mut wires = vec![Vec::new(); boxes];
+    // Most have one segment, and a vector that grows makes room for four.
+    let mut wires: Vec<_> = (0..boxes).map(|_| Vec::with_capacity(1)).collect();
     for (upper, vertex) in grid.vertices.iter().enumerate() {
         let from = (places[upper].x + places[upper].width / 2.0, places[upper].y + places[upper].height);
         for &lower in &vertex.below {
