@@ -3,7 +3,7 @@
 //! The command line gives the first inputs. The rest are noted as the library comes to them, so the files of an
 //! input list, a wrapper's binary and the files in a folder are covered without any command listing them.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -13,9 +13,10 @@ use qnnscope_analysis::internal::load::results::is_tensor_file;
 use qnnscope_analysis::internal::load::{Input, exports};
 use qnnscope_analysis::internal::model::Kind;
 use qnnscope_analysis::internal::model::results::Listing;
-use qnnscope_analysis::{Bytes, Error, Result};
+use qnnscope_analysis::{Error, Result};
 
 use super::disk;
+use super::reading::map_file;
 
 /// What all the paths to one file share.
 #[cfg(unix)]
@@ -136,9 +137,9 @@ pub(crate) fn is_input(path: &Path) -> bool {
 /// `report run -o run/layers.xlsx` can be repeated.
 fn is_passed_over(path: &Path) -> bool {
     // Not through the workspace, which would note it as an input.
-    let Ok(bytes) = std::fs::read(path) else { return false };
+    let Ok(bytes) = File::open(path).and_then(|file| map_file(&file)) else { return false };
     // What cannot be opened is empty, or a placeholder.
-    let Ok(input) = Input::from_bytes(disk(), path, Bytes::new(bytes)) else { return true };
+    let Ok(input) = Input::from_bytes(disk(), path, bytes) else { return true };
     match input.kind {
         _ if exports::is_export(&input) => true,
         Kind::Text | Kind::OtherJson | Kind::OtherZip | Kind::Tokenizer => true,

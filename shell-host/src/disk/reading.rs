@@ -29,12 +29,14 @@ pub(crate) fn map(path: &Path) -> io::Result<Bytes> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
     guard::note_file(path, &metadata);
-    if !metadata.is_file() {
-        return read_pipe(file);
-    }
+    if metadata.is_file() { map_file(&file) } else { read_pipe(file) }
+}
+
+/// It does not note the file as an input.
+pub(super) fn map_file(file: &File) -> io::Result<Bytes> {
     // SAFETY: the map is only read. Another process that shortens the file meanwhile ends
     // this one with SIGBUS, which is the price of not reading gigabytes for their header.
-    Ok(Bytes::owned_by(Mapped(unsafe { memmap2::Mmap::map(&file)? })))
+    Ok(Bytes::owned_by(Mapped(unsafe { memmap2::Mmap::map(file)? })))
 }
 
 struct Mapped(memmap2::Mmap);
