@@ -13,10 +13,12 @@ cfg_select! {
         all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"),
     ) => {
         mod vector;
-        pub(crate) use vector::{SHORTEST_FAST_RUN, add_floor, add_logits, add_pairs, dequantize, name, quantize, transpose};
+        pub(crate) use vector::{SHORTEST_FAST_RUN, add_floor, add_logits, add_pairs, name, quantize, transpose};
+        pub(crate) use vector::{dequantize, dequantize_past_cache};
     }
     _ => {
-        pub(crate) use scalar::{SHORTEST_FAST_RUN, add_floor, add_logits, add_pairs, dequantize, name, quantize, transpose};
+        pub(crate) use scalar::{SHORTEST_FAST_RUN, add_floor, add_logits, add_pairs, name, quantize, transpose};
+        pub(crate) use scalar::{dequantize, dequantize as dequantize_past_cache};
     }
 }
 

@@ -203,6 +203,7 @@ fn sixteen_lanes_agree_too() {
     floors_agree();
     quantizing_is_bit_exact();
     dequantizing_is_bit_exact();
+    dequantizing_past_the_cache_is_the_same_at_any_alignment();
 }
 
 fn for_each_case(seed: u64, check: impl Fn(&mut Rng, T, usize, Spread<'_>)) {
@@ -236,6 +237,21 @@ fn dequantizing_is_bit_exact() {
         scalar::dequantize(codes.samples(), spread, &mut exact);
         assert_eq!(format!("{found:?}"), format!("{exact:?}"), "{data_type} {spread:?}");
     });
+}
+
+#[test]
+fn dequantizing_past_the_cache_is_the_same_at_any_alignment() {
+    let rng = &mut Rng::with_seed(9);
+    for (start, data_type) in (0..17).zip(TYPES.into_iter().cycle()) {
+        let len = rng.usize(2048..2600);
+        let (codes, each) = (Tensor::random(rng, data_type, len), Vec::from_iter((0..len).map(|_| encoding(rng))));
+        for spread in [Spread::Same(Some(encoding(rng))), Spread::Each(&each)] {
+            let (mut found, mut exact) = (vec![0.0; start + len], vec![0.0; len]);
+            dequantize_past_cache(codes.samples(), spread, &mut found[start..]);
+            scalar::dequantize(codes.samples(), spread, &mut exact);
+            assert_eq!(format!("{:?}", &found[start..]), format!("{exact:?}"), "{data_type}");
+        }
+    }
 }
 
 #[test]

@@ -44,17 +44,24 @@ pub fn quantize(
 /// Writes the real values of `samples`, of any type, to `out`, which must be just as long.
 pub fn dequantize(samples: Samples<'_>, out: &mut [f32]) -> Result<()> {
     fits(samples.len(), out.len())?;
-    kernel::dequantize(samples, Spread::Same(samples.encoding()), out);
+    dequantizer_for(out)(samples, Spread::Same(samples.encoding()), out);
     Ok(())
 }
 
 /// As [`dequantize`], with an encoding for each channel in place of the samples' own.
 pub fn dequantize_channels(codes: Samples<'_>, channels: Channels<'_>, out: &mut [f32]) -> Result<()> {
     fits(codes.len(), out.len())?;
+    let dequantize_run = dequantizer_for(out);
     channels.for_each_run(out.len(), &mut |run, spread| {
-        kernel::dequantize(codes.slice(run.start, run.len()), spread, out.get_mut(run).unwrap_or_default());
+        dequantize_run(codes.slice(run.start, run.len()), spread, out.get_mut(run).unwrap_or_default());
     });
     Ok(())
+}
+
+fn dequantizer_for(out: &[f32]) -> fn(Samples<'_>, Spread<'_>, &mut [f32]) {
+    /// The start of an output this large has left the cache before its end is written.
+    const UNCACHED_BYTES: u64 = 64 << 20;
+    if size_of_val(out) as u64 >= UNCACHED_BYTES { kernel::dequantize_past_cache } else { kernel::dequantize }
 }
 
 fn fits(expected: usize, found: usize) -> Result<()> {

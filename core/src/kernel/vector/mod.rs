@@ -52,11 +52,14 @@ cfg_select! {
         #[cfg(feature = "avx512")]
         mod avx512;
         mod cpuid;
+        mod streamed;
         use avx2::Avx2 as Baseline;
+        pub(crate) use streamed::dequantize_past_cache;
     }
     _ => {
         mod neon;
         use neon::Neon as Baseline;
+        pub(crate) use convert::dequantize as dequantize_past_cache;
     }
 }
 mod convert;

@@ -118,16 +118,34 @@ fn sum_groups<const LANES: usize, S: Simd<LANES>, const SIZE: usize, const ALL: 
     let (reference_runs, reference_rest) = reference.as_chunks::<TERMS>();
     let (device_runs, device_rest) = device.as_chunks::<TERMS>();
     let mut block = lanes.sums;
-    for (reference, device) in reference_runs.chunks(PARTS).zip(device_runs.chunks(PARTS)) {
-        for (reference, device) in reference.iter().zip(device) {
-            prefetch_after(simd, reference);
-            prefetch_after(simd, device);
-            lanes.add(reference, storage, device, encodings);
-        }
-        add_each(simd, &mut block, lanes.sums);
-        lanes.sums = [simd.splat(0.0); SUMS];
+    // The device is dequantized one run ahead. Sums that wait for their own run's values fill the processor's
+    // scheduler, which costs a fifth of the speed.
+    let mut ready = [simd.splat(0.0); TERMS];
+    for (value, group) in ready.iter_mut().zip(device) {
+        *value = encodings.real(simd, storage, group);
     }
-    lanes.add(reference_rest, storage, device_rest, encodings);
+    for (run, (reference, device)) in reference_runs.iter().zip(device_runs).enumerate() {
+        prefetch_after(simd, reference);
+        prefetch_after(simd, device);
+        // After the last run, any will do.
+        let next = device_runs.get(run + 1).unwrap_or(device);
+        let mut terms = [simd.splat(-0.0); SUMS];
+        for ((reference, value), next) in reference.iter().zip(&mut ready).zip(next) {
+            let t = core::mem::replace(value, encodings.real(simd, storage, next));
+            lanes.add(&mut terms, simd.load(Storage::F32, reference), t);
+        }
+        add_each(simd, &mut lanes.sums, terms);
+        if (run + 1) % PARTS == 0 {
+            add_each(simd, &mut block, lanes.sums);
+            lanes.sums = [simd.splat(0.0); SUMS];
+        }
+    }
+    let mut terms = [simd.splat(-0.0); SUMS];
+    for (reference, device) in reference_rest.iter().zip(device_rest) {
+        lanes.add(&mut terms, simd.load(Storage::F32, reference), encodings.real(simd, storage, device));
+    }
+    add_each(simd, &mut block, lanes.sums);
+    lanes.sums = terms;
     add_each(simd, &mut lanes.sums, block);
     Sums { count: (reference.len() * LANES) as u64, ..lanes.totals() }
 }
@@ -161,36 +179,24 @@ impl<const LANES: usize, S: Simd<LANES>, const ALL: bool> Lanes<LANES, S, ALL> {
         }
     }
 
-    /// Takes at most [`TERMS`] groups.
+    /// Adds one vector of pairs to `terms`, which may take [`TERMS`] of them.
     #[inline(always)]
-    fn add<const SIZE: usize>(
-        &mut self,
-        reference: &[Group<4, LANES>],
-        storage: Storage,
-        device: &[Group<SIZE, LANES>],
-        encodings: Encodings<LANES, S>,
-    ) {
+    fn add(&mut self, terms: &mut [S::Floats; SUMS], r: S::Floats, t: S::Floats) {
         let simd = self.simd;
-        let [mut sum_r, mut sum_t, mut sum_e, mut sum_rr, mut sum_tt, mut sum_rt, mut sum_ee] =
-            [simd.splat(-0.0); SUMS];
-        for (reference, device) in reference.iter().zip(device) {
-            let r = simd.load(Storage::F32, reference);
-            let t = encodings.real(simd, storage, device);
-            let e = simd.distance(r, t);
-            sum_e = simd.add(sum_e, e);
-            sum_rr = simd.mul_add(r, r, sum_rr);
-            sum_tt = simd.mul_add(t, t, sum_tt);
-            sum_rt = simd.mul_add(r, t, sum_rt);
-            sum_ee = simd.mul_add(e, e, sum_ee);
-            self.error_max = simd.max_magnitude(self.error_max, e);
-            if ALL {
-                sum_r = simd.add(sum_r, r);
-                sum_t = simd.add(sum_t, t);
-                self.min = simd.min(self.min, r);
-                self.max = simd.max(self.max, r);
-            }
+        let [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee] = terms;
+        let e = simd.distance(r, t);
+        *sum_e = simd.add(*sum_e, e);
+        *sum_rr = simd.mul_add(r, r, *sum_rr);
+        *sum_tt = simd.mul_add(t, t, *sum_tt);
+        *sum_rt = simd.mul_add(r, t, *sum_rt);
+        *sum_ee = simd.mul_add(e, e, *sum_ee);
+        self.error_max = simd.max_magnitude(self.error_max, e);
+        if ALL {
+            *sum_r = simd.add(*sum_r, r);
+            *sum_t = simd.add(*sum_t, t);
+            self.min = simd.min(self.min, r);
+            self.max = simd.max(self.max, r);
         }
-        add_each(simd, &mut self.sums, [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee]);
     }
 
     #[inline(always)]
