@@ -51,7 +51,7 @@ impl Batches {
             self.line = self.line.saturating_add(1);
             match self.header.map(|header| Row::parse(line, header)) {
                 None => self.header = Header::parse(line),
-                Some(Ok(row)) => self.row(row, graph, sink)?,
+                Some(Ok(ref mut row)) => self.row(row, graph, sink)?,
                 Some(Err(_)) if is_filler(line) => {}
                 Some(Err(what)) => return Err(Error::BadLine { line: self.line, what }),
             }
@@ -71,8 +71,8 @@ impl Batches {
         let last_row = Row::parse(last, header).ok();
         let is_terminated = last_row.is_none();
         let is_torn = is_terminated && !is_filler(last);
-        if let Some(row) = last_row {
-            self.row(row, graph, sink)?;
+        if let Some(mut row) = last_row {
+            self.row(&mut row, graph, sink)?;
         }
         let is_whole = self.open_batch_is_whole(is_terminated, is_torn);
         if is_whole {
@@ -104,9 +104,9 @@ impl Batches {
     }
 
     #[inline]
-    fn row<'a>(&mut self, mut row: Row<'a>, graph: &mut GraphName<'a, '_>, sink: &mut impl EventSink) -> Result<()> {
+    fn row<'a>(&mut self, row: &mut Row<'a>, graph: &mut GraphName<'a, '_>, sink: &mut impl EventSink) -> Result<()> {
         match row.event.depth {
-            0 => self.root(&mut row, graph, sink)?,
+            0 => self.root(row, graph, sink)?,
             _ if self.open.rows == 0 => {
                 return Err(Error::BadLine { line: self.line, what: "a SUB-EVENT has no ROOT row above it" });
             }

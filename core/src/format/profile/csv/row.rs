@@ -1,10 +1,5 @@
 //! One line of either CSV. Neither tool quotes a name, so the last column is the rest of the line.
 
-use nom::Parser;
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till};
-use nom::sequence::{delimited, terminated};
-
 use crate::limits::MAX_NAME_BYTES;
 use crate::model::{Clock, Event, EventKind, Phase, Unit, Value};
 
@@ -52,7 +47,9 @@ pub(super) struct Row<'a> {
 impl<'a> Row<'a> {
     #[inline]
     pub(super) fn parse(line: &'a [u8], header: Header) -> Result<Self, Fault> {
-        let (rest, (_, message, value)) = (field, field, alt((quoted, field))).parse(line).map_err(|_| TOO_FEW)?;
+        let (_timestamp, rest) = field(line)?;
+        let (message, rest) = field(rest)?;
+        let (value, rest) = quoted(rest).map_or_else(|| field(rest), Ok)?;
         // Nearly every row is an operator's.
         let (unit, clock, depth, label) = match rest.strip_prefix(b"CYCLES,BACKEND,SUB-EVENT,") {
             Some(label) => (Unit::Cycles, Clock::Backend, 1, label),
@@ -95,17 +92,19 @@ pub(super) fn is_filler(line: &[u8]) -> bool {
 
 const TOO_FEW: Fault = "a row of a profile has seven columns, and this has fewer";
 
-type Parsed<'a> = nom::IResult<&'a [u8], &'a [u8], ()>;
-
+/// A column, and what follows its comma. The columns are too short for `memchr` to pay.
 #[inline]
-fn field(input: &[u8]) -> Parsed<'_> {
-    terminated(take_till(|byte| byte == b','), tag(&b","[..])).parse(input)
+fn field(text: &[u8]) -> Result<(&[u8], &[u8]), Fault> {
+    let comma = text.iter().position(|&byte| byte == b',').ok_or(TOO_FEW)?;
+    text.get(..comma).zip(text.get(comma + 1..)).ok_or(TOO_FEW)
 }
 
 /// A text in the `Time` column, which may hold commas.
 #[inline]
-fn quoted(input: &[u8]) -> Parsed<'_> {
-    delimited(tag(&b"\""[..]), take_till(|byte| byte == b'"'), tag(&b"\","[..])).parse(input)
+fn quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let text = text.strip_prefix(b"\"")?;
+    let (inside, rest) = text.split_at_checked(text.iter().position(|&byte| byte == b'"')?)?;
+    Some((inside, rest.strip_prefix(b"\",")?))
 }
 
 fn keyword<T: Copy>(field: &[u8], known: &[(&[u8], T)]) -> Option<T> {
@@ -117,7 +116,9 @@ fn other_columns(rest: &[u8]) -> Result<(Unit, Clock, u8, &[u8]), Fault> {
     const UNITS: &[(&[u8], Unit)] =
         &[(b"US", Unit::Microseconds), (b"CYCLES", Unit::Cycles), (b"COUNT", Unit::Count), (b"BYTES", Unit::Bytes)];
     const CLOCKS: &[(&[u8], Clock)] = &[(b"BACKEND", Clock::Backend), (b"NETRUN", Clock::Caller)];
-    let (label, (unit, clock, level)) = (field, field, field).parse(rest).map_err(|_| TOO_FEW)?;
+    let (unit, rest) = field(rest)?;
+    let (clock, rest) = field(rest)?;
+    let (level, label) = field(rest)?;
     let clock = keyword(clock, CLOCKS).ok_or("the timing source is neither BACKEND nor NETRUN")?;
     let depth = depth(level.trim_ascii()).ok_or("the event level is neither ROOT nor a SUB-EVENT")?;
     Ok((keyword(unit, UNITS).unwrap_or(Unit::Other), clock, depth, label))
