@@ -31,6 +31,7 @@ def main() -> None:
         "csv": commands.csv,
         "inspect": commands.inspect,
         "bundle": commands.genie_bundle,
+        "memory": growth.peaks,
         "demo": commands.demo,
         "page": page.rows,
         "python": lambda _: package.rows(),

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from . import inputs
 from .process import QNNSCOPE, Command, measure
-from .table import shown
+from .table import Comparison, shown
 
 
 def compare(folder: Path, tensors: int, samples: int, elements: int) -> Command:
@@ -52,3 +52,16 @@ def rows(scratch: Path) -> Iterator[str]:
         usual, large = costs
         times = f"{shown(usual.ms, 'ms')} | {shown(large.ms, 'ms')} | {large.ms / usual.ms:.1f}"
         yield f"| `{command}` | {size:,} {dimension} | {times} | {usual.mb:.0f} → {large.mb:.0f} MB |"
+
+
+def peaks(scratch: Path) -> Iterator[Comparison]:
+    """The memory of the largest models that are met in practice."""
+    cases: list[tuple[str, str, float, Callable[[Path], Command]]] = [
+        ("compare", "50,000 tensors", 167, lambda folder: compare(folder, 50_000, 1, 4096)),
+        ("report", "50,000 operators", 267, lambda folder: report(folder, 50_000)),
+        ("profile", "100,000 operators", 128, lambda folder: [inputs.profile_csv(folder, 20, 100_000)]),
+    ]
+    for command, size, limit, arguments in cases:
+        with TemporaryDirectory(dir=scratch) as folder:
+            cost = measure([QNNSCOPE, command, *arguments(Path(folder))], runs=2)
+        yield Comparison(f"`{command}` {size}, peak memory", "the limit", cost.mb, limit, "MB", 1)

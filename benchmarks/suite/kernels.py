@@ -63,6 +63,8 @@ def compare_one(name: str, reference: Array, codes: Array, scale: np.float32, ze
     exact = scores(reference.astype(np.float64), codes, scale, zero)
     require(np.allclose([kernels.compare()[:5], kernels.score()[:5]], exact, rtol=1e-6, atol=0), work)
     yield race(work, "NumPy, five metrics", kernels.compare, numpy, size, 8 if size == IN_CACHE else 12)
+    if size == IN_CACHE and name != "f16":
+        yield race(f"the scores alone of f32 with {name}", "NumPy, five metrics", kernels.score, numpy, size, 8)
     if size == FROM_MEMORY:
         words = reference.view(np.uint32), codes.view(np.uint32)
         yield race(work, "reading both once", kernels.compare, lambda: [part.max() for part in words], size, 0.8)

@@ -31,6 +31,7 @@ class Kernels:
         self.library = ctypes.CDLL(str(BUILT / "libqnnscope_kernels.so"))
         self.library.encodings.restype = ctypes.c_void_p
         self.library.token_kl.restype = ctypes.c_double
+        self.library.clipped_share.restype = ctypes.c_double
         self.arrays = values, codes
         offsets = -zero_points.astype(np.int32).ravel()
         encodings = self.library.encodings(scales.ctypes, offsets.ctypes, ctypes.c_size_t(scales.size))
@@ -47,6 +48,9 @@ class Kernels:
         """The same, without the sums that only a verdict needs."""
         self.library.score(self.work, self.scores)
         return self.scores[:]
+
+    def clipped_share(self) -> float:
+        return float(self.library.clipped_share(self.work))
 
     def token_kl(self) -> float:
         return float(self.library.token_kl(self.work))

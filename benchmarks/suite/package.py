@@ -1,7 +1,8 @@
 """The Python package beside the kernel that it calls, and its import beside NumPy's."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import qnnscope
@@ -15,23 +16,39 @@ ZERO_POINT = 128
 IMPORT_ALLOWANCE_MS = 50
 
 
-def compare(work: str, scale: np.float32) -> Comparison:
+def quantized(scale: np.float32) -> tuple[Kernels, Callable[[], Any]]:
+    """The kernels, and the package's record, of one tensor."""
     reference, codes = normal(FROM_MEMORY), np.empty(FROM_MEMORY, np.uint8)
     kernels = Kernels(reference, codes, np.array([scale]), np.array([ZERO_POINT]))
     kernels.quantize()
+    return kernels, lambda: qnnscope.compare(reference, codes, scale=scale, zero_point=ZERO_POINT).tensors[0]
 
-    def package() -> float:
-        return qnnscope.compare(reference, codes, scale=scale, zero_point=ZERO_POINT).tensors[0].sqnr_db
 
-    require(abs(package() - kernels.compare()[0]) < 1e-6, work)
+def compare() -> Comparison:
+    work = "`qnnscope.compare` f32 with u8, one thread"
+    kernels, package = quantized(np.float32(0.05))
+    require(abs(package().sqnr_db - kernels.compare()[0]) < 1e-6, work)
     with confined_to(1):
-        return race(f"`qnnscope.compare` {work}", "our kernel", package, kernels.compare, FROM_MEMORY, 0.9)
+        return race(work, "our kernel", package, kernels.compare, FROM_MEMORY, 0.9)
+
+
+def compare_clipped() -> Comparison:
+    """Values beyond the codes' range make the verdict measure their cost, in a second pass."""
+    work = "`qnnscope.compare` the same with clipping"
+    kernels, package = quantized(np.float32(0.031))
+    require(package().clipped == kernels.clipped_share() > 0, work)
+
+    def both_passes() -> None:
+        kernels.compare()
+        kernels.clipped_share()
+
+    with confined_to(1):
+        return race(work, "our kernels for both passes", package, both_passes, FROM_MEMORY, 0.9)
 
 
 def rows() -> Iterator[Comparison]:
-    yield compare("f32 with u8, one thread", np.float32(0.05))
-    # Values beyond the codes' range make the verdict measure their cost, in a second pass.
-    yield compare("the same with clipping", np.float32(0.031))
+    yield compare()
+    yield compare_clipped()
 
     numpy_alone = measure([sys.executable, "-c", "import numpy"], runs=10).ms
     both = measure([sys.executable, "-c", "import numpy, qnnscope"], runs=10).ms

@@ -4,6 +4,7 @@
 use std::slice;
 
 use qnnscope_core::compare::{Metric, Scores, Sums, Token, Tokens};
+use qnnscope_core::evidence::{Evidence, Grid};
 use qnnscope_core::model::{Affine, DataType, Samples};
 use qnnscope_core::quant::{self, Channels, Quantizer, Rounding};
 
@@ -79,6 +80,19 @@ pub unsafe extern "C" fn score(work: &Work, scores: &mut [f64; 6]) {
     let mut sums = Scores::default();
     sums.add(reference, device).expect("equal lengths");
     scores.iter_mut().zip(Metric::DEFAULT).for_each(|(score, &metric)| *score = sums.metric(metric));
+}
+
+/// The share of the floats that lie beyond the codes' range, from the pass that measures what a range costs.
+///
+/// # Safety
+/// As for [`compare`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clipped_share(work: &Work) -> f64 {
+    // SAFETY: the caller's promise.
+    let (reference, device) = unsafe { work.sides() };
+    let mut evidence = Evidence::new(Grid::new(device.data_type(), work.encodings[0]), None);
+    evidence.add(reference, device, &mut [], 1, 0).expect("equal lengths");
+    (evidence.floor.below + evidence.floor.above) as f64 / work.len as f64
 }
 
 /// The divergence between the softmaxes of the floats and the codes, as one token's logits.
