@@ -4,6 +4,10 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use clap::Parser;
+use qnnscope_analysis::Result;
+use qnnscope_analysis::internal::experiment::inputs::Feeding;
+use qnnscope_analysis::internal::experiment::onnx::Editor;
+use qnnscope_analysis::internal::experiment::{Quantized, mend, quantized_io, reference};
 use qnnscope_analysis::internal::load::{self, Input};
 use qnnscope_analysis::internal::model::Holds;
 use qnnscope_analysis::internal::model::results::{Results, Side};
@@ -33,6 +37,24 @@ pub fn htp_config(path: &Path) {
     if let Ok(config) = Input::open(disk(), path).and_then(|input| load::htp_config::read(&input)) {
         std::hint::black_box((config.unused_keys().count(), config.wants_shared_buffers()));
     }
+}
+
+/// Edits an ONNX model in each way that precedes a run.
+pub fn edit_onnx(path: &Path) -> Result<()> {
+    let model = Input::open(disk(), path)?;
+    let editor = Editor::open(&model)?;
+    drop(editor.with_outputs(&["x".into(), "y".into()]));
+    drop(editor.with_input_shapes(&[("x".into(), vec![1, 3])]));
+    quantized_io::rewritten(&model).map(drop)
+}
+
+/// All that `fix` does with its models before it needs a runtime.
+pub fn plan_fix(float: &Path, quantized: &Path, list: &Path) -> Result<()> {
+    let float = Input::open(disk(), float)?;
+    let quantized = Quantized::read(&Input::open(disk(), quantized)?)?;
+    let reference = reference::Plan::new(&float, &load::InputList::open(disk(), list)?, &Feeding::default())?;
+    let goal = "sqnr_db=20".parse().expect("the default goal");
+    mend::Plan::new(&float, &quantized, reference, goal, None)?.with_weight_budget(1 << 10).map(drop)
 }
 
 /// Reads a suite and lays out its sweeps. Nothing is run, and no device is asked.
