@@ -32,6 +32,10 @@ pub mod load {
     };
 }
 
+pub mod loading {
+    pub use crate::loading::FIRST_HTP_ARCH;
+}
+
 pub mod log {
     pub use crate::log::diagnose;
 }

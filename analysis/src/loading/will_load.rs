@@ -11,7 +11,7 @@ use crate::model::{Context, Model, Work};
 /// QNN's id of the HTP backend.
 const HTP_BACKEND: u32 = 6;
 /// Older architectures have only the DSP backend.
-const FIRST_HTP_ARCH: u32 = 68;
+pub const FIRST_HTP_ARCH: u32 = 68;
 /// From this architecture on, a chip takes no binary of an earlier one than this. Apart from that, it takes any
 /// older architecture's. The rule is that of ONNX Runtime's QNN provider, in `qnn_cache_compatibility_manager.cc`.
 const FIRST_ARCH_OF_THE_NEW_LINE: u32 = 73;

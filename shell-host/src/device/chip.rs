@@ -3,12 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use qnnscope_analysis::internal::loading::FIRST_HTP_ARCH;
 use qnnscope_analysis::internal::text::listed;
 use qnnscope_core::model::Soc;
 use serde::{Deserialize, Serialize};
 
-/// Hexagon v66 and earlier have only a DSP.
-pub(crate) const FIRST_HTP_ARCH: u32 = 68;
 /// The compiler asks for this much VTCM whatever the chip has.
 const DEFAULT_VTCM_MB: u32 = 4;
 /// In place of a size, this asks the compiler for all that the chip has.

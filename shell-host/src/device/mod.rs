@@ -39,10 +39,11 @@ use self::compile::{Compiler, Site};
 use self::phone::{Phone, PhoneArgs};
 use self::recording::{Outcome, Recording};
 
-pub(crate) use chip::{Chip, FIRST_HTP_ARCH, soc};
+pub(crate) use chip::{Chip, soc};
 pub(crate) use libraries::{Backend, HAS_A_RUNTIME, Libraries, python_package};
 pub(crate) use npu::Npu;
 pub(crate) use program::Program;
+pub(crate) use qnnscope_analysis::internal::loading::FIRST_HTP_ARCH;
 pub(crate) use recording::Recorded;
 pub(crate) use run_folder::RunFolder;
 pub(crate) use steps::Parts;
