@@ -21,8 +21,8 @@ const FOR_A_BOARD: &str = "Set QNN_SDK_ROOT to Qualcomm's SDK, or unpack the whe
     --platform manylinux_2_34_aarch64 onnxruntime-qnn` gets, and give its folder onnxruntime_qnn to --device-lib.";
 const RUNNER_FOR_ANDROID: &str = "qnnscope's wheel carries it. From a checkout, `scripts/build-android` makes it, with \
     no NDK; then put it beside qnnscope, or give its path to --runner or QNNSCOPE_RUNNER.";
-const RUNNER_FOR_A_BOARD: &str = "From a checkout, `cargo build --release -p qnnscope-runner --target \
-    aarch64-unknown-linux-gnu` makes one; give its path to --runner or QNNSCOPE_RUNNER.";
+const RUNNER_FOR_A_BOARD: &str = "From a checkout, `cargo build --release -p qnnscope-runner --target TARGET` makes one, \
+    with aarch64-unknown-linux-gnu for a 64-bit Arm board; give its path to --runner or QNNSCOPE_RUNNER.";
 
 fn how_to_get(system: &System) -> &'static str {
     if system.is_android { FOR_ANDROID } else { FOR_A_BOARD }

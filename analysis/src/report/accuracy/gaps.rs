@@ -51,8 +51,8 @@ pub(super) fn words(gap: &Gap, comparison: Option<&Comparison>) -> Vec<String> {
             significant(records[tensors[0]].metric(Metric::TokenKl), 3)
         ),
         Gap::UntiedCaches { count } => format!(
-            "in {}, the input and the output have different encodings, which harms only a run that feeds the codes back. \
-             `qnnscope debug --steps` measures that, and `qnnscope audit` lists them.",
+            "in {}, the input and the output have different encodings. If a run feeds the codes back, as `run --steps` \
+             does, that harms every step after the first. `qnnscope debug --steps` measures it, and `qnnscope audit` lists them.",
             counted(*count, "cache")
         ),
         Gap::CapturedMask { tensors } => format!(

@@ -34,10 +34,10 @@ pub(crate) struct ReportArgs {
 #[derive(clap::Args)]
 pub(super) struct Reporting {
     /// Leave the first N runs out of the costs [default: 1 if there are 3 or more]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Report")]
     pub(super) warmup: Option<usize>,
     /// Do not write report.html into the folder
-    #[arg(long)]
+    #[arg(long, help_heading = "Report")]
     no_page: bool,
     #[command(flatten)]
     scoring: Scoring,

@@ -17,10 +17,10 @@ pub(crate) struct Explain {
     /// The model that failed, which can settle a code that several causes share
     #[arg(long, value_name = "PATH")]
     model: Option<PathBuf>,
-    /// The chip that it failed on, such as SM8650, where the log does not say
+    /// The chip that it failed on, such as SM8650, where the log does not say. Needs --model
     #[arg(long = "for", value_name = "SOC", requires = "model", value_parser = soc)]
     soc: Option<&'static Soc>,
-    /// The version of QNN that it failed with, such as 2.47, where the log does not say
+    /// The version of QNN that it failed with, such as 2.47, where the log does not say. Needs --model
     #[arg(long, value_name = "VERSION", requires = "model", value_parser = parse_version)]
     runtime: Option<Version>,
     #[command(flatten)]

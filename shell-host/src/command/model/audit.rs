@@ -17,7 +17,7 @@ pub(crate) struct Audit {
     parts: Vec<PathBuf>,
     #[command(flatten)]
     graph: GraphFiles,
-    /// Exit 1 if there is a finding
+    /// Exit 1 if there is a finding, or if the files show too little to rule one out
     #[arg(long)]
     check: bool,
     #[command(flatten)]

@@ -28,6 +28,8 @@ struct Row {
     soc: Option<String>,
     htp_arch: Option<u32>,
     lacks: Vec<Lack>,
+    #[serde(skip)]
+    was_cleaned: bool,
 }
 
 #[derive(Serialize)]
@@ -77,6 +79,7 @@ impl Devices {
                 htp_arch: phone.identity.soc.map(|soc| soc.arch),
                 soc: Some(phone.identity.chip).filter(|chip| !chip.is_empty()),
                 product: phone.identity.product,
+                was_cleaned: self.clean,
             },
         }
     }
@@ -109,6 +112,9 @@ fn report(rows: &[Row], adb_error: Option<String>) -> Report<'static> {
     }
     report.table(table);
     for row in rows {
+        if row.was_cleaned {
+            report.say(Tone::Aside, format!("{}: removed what runs had kept there.", row.name));
+        }
         for lack in &row.lacks {
             report.say(Tone::Warning, format!("{}: {}.", row.name, lack.what));
             if let Some(fix) = &lack.fix {

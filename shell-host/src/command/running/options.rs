@@ -33,7 +33,7 @@ pub(super) struct ModelOptions {
 #[command(next_help_heading = "Model")]
 pub(crate) struct CompileOptions {
     /// The chip to compile for, or to pick from a multi-SoC file: SM8650, "8 Gen 3", or QNN's id, such as 57
-    /// [default: the device's; SM8650 on the emulator]
+    /// [default: the device's; SM8650 on the emulator; none for `compile`]
     #[arg(long)]
     soc: Option<Chip>,
     /// The VTCM to compile for, in MiB; 0 is all that the chip has [default: 4, or all of a smaller chip's]
