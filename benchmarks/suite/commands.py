@@ -1,5 +1,6 @@
 """Whole commands beside what a user would run instead. Files come from the page cache."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -78,7 +79,15 @@ def etdump(folder: Path, python: Path) -> Iterator[Comparison]:
     yield Comparison(f"{work}, peak memory", "ExecuTorch's Inspector", ours.mb, theirs.mb, "MB", 30)
 
 
+def evict_from_page_cache(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def inspect(folder: Path) -> Iterator[Comparison]:
+    # A linker leaves its output cached in large folios, which Linux maps whole: 1 to 2 MB that no later start has.
+    evict_from_page_cache(QNNSCOPE)
     paths = inputs.context_binary(folder, 4 << 30), inputs.context_binary(folder)
     large, small = (measure([QNNSCOPE, "inspect", path, "--json"], runs=30) for path in paths)
     graphs = [[graph["inputs"] for graph in cost.json()["contexts"][0]["graphs"]] for cost in (large, small)]
