@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::chain::{noise, write, write_floats};
 use super::outcome::checked;
 use crate::qnnscope;
-use crate::support::assert_near;
+use crate::support::{assert_contains, assert_near};
 
 const TOKENS: usize = 16;
 const CONSTANTS: [f32; 6] = [f32::NEG_INFINITY, f32::MIN, -1e9, -65504.0, -1e4, -255.0];
@@ -42,6 +42,16 @@ fn only_the_unmasked_positions_are_scored() {
         assert_near(&tensor["sqnr_db"], f64::from(10.0 * (signal / error).log10()), 1e-3);
         assert_eq!(tensor["masked"], TOKENS * (TOKENS - 1) / 2);
     }
+}
+
+#[test]
+fn the_mask_itself_is_shown_with_its_error_since_it_has_no_sqnr() {
+    let mask = |zero: f32| Vec::from_iter((0..TOKENS * TOKENS).map(|at| if is_masked(at) { -1e9 } else { zero }));
+    let folder = tempfile::tempdir().unwrap();
+    write_floats(folder.path().join("r.raw"), &mask(0.0));
+    write_floats(folder.path().join("t.raw"), &mask(0.25));
+    let shown = qnnscope!("compare", "r.raw", "t.raw").within(&folder).stdout();
+    assert_contains(&shown, &["should be all 0, and is off by up to 0.25"]);
 }
 
 #[test]

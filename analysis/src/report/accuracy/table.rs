@@ -10,6 +10,7 @@ use super::sentences;
 use crate::accuracy::{Record, Status};
 use crate::report::units::{CostColumn, unit_name};
 use crate::report::{Cell, Table, Tone};
+use crate::text::significant;
 
 /// A terminal shows every row of a table up to this long. The figures below pick those of a longer one.
 const SHORT_TABLE: usize = 40;
@@ -117,6 +118,9 @@ fn note(row: &Row<'_>, shows_costs: bool) -> Cell {
     if let Some(count @ 1..) = row.score.map(|score| score.record.sums.non_finite) {
         remarks.push((Tone::Bad, format!("{count} not finite")));
     }
+    if let Some(remark) = row.score.and_then(|score| against_zeros(score.record)) {
+        remarks.push((Tone::Aside, remark));
+    }
     if is_past_a_limit(row) {
         remarks.push((Tone::Bad, "past the limit".into()));
     }
@@ -126,6 +130,13 @@ fn note(row: &Row<'_>, shows_costs: bool) -> Cell {
     let Some(&(tone, _)) = remarks.first() else { return Cell::Empty };
     let texts: Vec<String> = remarks.into_iter().map(|(_, text)| text).collect();
     Cell::Marked(tone, texts.join(", "))
+}
+
+/// Against zeros, the least error scores −∞ dB. A mask's own tensor is such, once its masked positions are set apart.
+fn against_zeros(record: &Record) -> Option<String> {
+    let sums = &record.sums;
+    let is_meaningless = sums.reference_squared == 0.0 && sums.error_max > 0.0;
+    is_meaningless.then(|| format!("should be all 0, and is off by up to {}", significant(sums.error_max, 2)))
 }
 
 fn is_past_a_limit(row: &Row<'_>) -> bool {
