@@ -55,7 +55,7 @@ def rows(scratch: Path) -> Iterator[str]:
 
 
 def peaks(scratch: Path) -> Iterator[Comparison]:
-    """The memory of the largest models that are met in practice."""
+    """The memory of very large models. Each further thread adds a few MB."""
     cases: list[tuple[str, str, float, Callable[[Path], Command]]] = [
         ("compare", "50,000 tensors", 167, lambda folder: compare(folder, 50_000, 1, 4096)),
         ("report", "50,000 operators", 267, lambda folder: report(folder, 50_000)),
@@ -63,5 +63,5 @@ def peaks(scratch: Path) -> Iterator[Comparison]:
     ]
     for command, size, limit, arguments in cases:
         with TemporaryDirectory(dir=scratch) as folder:
-            cost = measure([QNNSCOPE, command, *arguments(Path(folder))], runs=2)
-        yield Comparison(f"`{command}` {size}, peak memory", "the limit", cost.mb, limit, "MB", 1)
+            cost = measure([QNNSCOPE, command, *arguments(Path(folder))], runs=2, threads=2)
+        yield Comparison(f"`{command}` {size}, two threads, peak memory", "the limit", cost.mb, limit, "MB", 1)
