@@ -88,6 +88,7 @@ impl<T> InFile<T> for std::io::Result<T> {
             ErrorKind::StorageFull => {
                 Error::file(path, "the disk is full").next("Free some space, or write elsewhere.")
             }
+            ErrorKind::ReadOnlyFilesystem => Error::file(path, "its disk is read-only").next("Write elsewhere."),
             ErrorKind::UnexpectedEof => Error::file(path, "cut off: it ends early").next(COPY_AGAIN),
             _ => Error::file(path, error),
         })

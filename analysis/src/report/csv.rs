@@ -8,11 +8,19 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         return Err(io::Error::other("this report has no table to write; use .json or .md"));
     };
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(main.columns.iter().map(|column| as_text(column.title.clone())))?;
+    csv.write_record(main.columns.iter().map(|column| as_text(column.title.clone()))).map_err(cause)?;
     for row in report.rows_like(main) {
-        csv.write_record(row.iter().map(field))?;
+        csv.write_record(row.iter().map(field)).map_err(cause)?;
     }
     csv.flush()
+}
+
+/// The crate's own conversion hides the kind, such as a full disk.
+fn cause(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
 }
 
 fn field(cell: &Cell) -> String {
