@@ -185,6 +185,11 @@ impl Recording {
         layout.labels.iter().map(|&label| &self.labels[label])
     }
 
+    /// Each once, even those of a batch that was cut off.
+    pub(crate) fn all_labels(&self) -> impl Iterator<Item = &Label> {
+        self.labels.iter()
+    }
+
     /// Only hardware reports a call across to the NPU, so an HTP run without one was emulated.
     pub fn source(&self) -> Source {
         let has = |kind| self.labels.iter().any(|label| label.kind == kind);

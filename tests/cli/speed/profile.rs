@@ -215,8 +215,24 @@ fn a_page_has_the_answer_and_names_stay_text_in_it() {
 fn a_csv_that_was_sorted_is_refused() {
     let files = Files::new();
     let text = std::fs::read_to_string(data("onnxruntime/cnn_a8w8/profile.csv")).unwrap();
-    let mut rows: Vec<&str> = text.split_inclusive('\n').skip(1).collect();
-    rows.sort_by_key(|row| std::cmp::Reverse(row.split(',').nth(2).unwrap().parse::<u64>().unwrap()));
-    let sorted = files.profile("sorted.csv", [rows.concat()]);
-    assert_contains(&qnnscope!("profile", sorted).refusal(), &["sorted.csv", "have been sorted"]);
+    let refuses = |rows: &[&str]| {
+        let sorted = files.profile("sorted.csv", [rows.concat()]);
+        assert_contains(&qnnscope!("profile", sorted).refusal(), &["sorted.csv", "have been sorted"]);
+    };
+    let written: Vec<&str> = text.split_inclusive('\n').skip(1).collect();
+    let mut by_time = written.clone();
+    by_time.sort_by_key(|row| std::cmp::Reverse(row.split(',').nth(2).unwrap().parse::<u64>().unwrap()));
+    refuses(&by_time);
+    let (message, unit, level) = (1, 3, 5);
+    for column in [message, unit, level] {
+        let mut rows = written.clone();
+        rows.sort_by_key(|row| row.split(',').nth(column));
+        refuses(&rows);
+    }
+
+    let callers = "0,EXECUTE,900,US,NETRUN,ROOT,Graph 0: model\n";
+    let backends = "0,EXECUTE,800,US,BACKEND,ROOT,QNN (execute) time\n";
+    refuses(&[backends, backends, callers, callers]);
+    let last_stage = "0,DE-INIT,70,US,NETRUN,ROOT,null\n";
+    refuses(&[callers, callers, last_stage, "0,EXECUTE,5,CYCLES,BACKEND,SUB-EVENT,conv:OpId_2 (cycles)\n"]);
 }

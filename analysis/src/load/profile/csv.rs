@@ -1,15 +1,15 @@
 //! A profile CSV, read in parts on all threads.
 
-use foldhash::{HashMap, HashSet};
 use qnnscope_core::format::profile::csv::Rows;
-use qnnscope_core::model::{Batch, Event, EventSink, Phase};
+use qnnscope_core::model::{Batch, Event, EventSink};
 use rayon::prelude::*;
 
+use super::sorted::was_sorted;
 use super::spreadsheet;
 use crate::bytes::Bytes;
 use crate::error::{Error, InFile, Result};
 use crate::load::Input;
-use crate::model::recording::{Label, Layout, Recording};
+use crate::model::recording::Recording;
 use crate::workspace::Watcher;
 
 /// Finding where a part ends takes time, so there are only as many as keep the threads busy.
@@ -36,25 +36,6 @@ pub(super) fn read(input: &Input) -> Result<Recording> {
         .next("Use the file as its tool wrote it; `qnnscope profile -o FILE.xlsx` gives a table to sort."));
     }
     Ok(recording)
-}
-
-/// Sorting brings one operator's rows of several runs together, and leaves runs that are not alike.
-fn was_sorted(recording: &Recording) -> bool {
-    let runs = recording.batches().filter(|(layout, _)| layout.phase == Phase::Execute);
-    let layouts: HashMap<usize, &Layout> = runs.map(|(layout, batch)| (batch.layout, layout)).collect();
-    let has_unlike_runs = recording.partial || layouts.len() > 1;
-    has_unlike_runs && layouts.values().any(|layout| repeats_an_operator(recording, layout))
-}
-
-/// Only numbered operators count, as two without a number may share a name.
-fn repeats_an_operator(recording: &Recording, layout: &Layout) -> bool {
-    let mut seen = HashSet::default();
-    for (name, number) in recording.labels(layout).filter_map(Label::operator) {
-        if number.is_some() && !seen.insert((name, number)) {
-            return true;
-        }
-    }
-    false
 }
 
 fn as_written(text: &Bytes, watcher: &Watcher) -> qnnscope_core::Result<Recording> {

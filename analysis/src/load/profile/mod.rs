@@ -7,6 +7,7 @@ pub(crate) mod generation;
 mod optrace;
 mod qhas;
 mod session;
+mod sorted;
 mod spreadsheet;
 mod timeline;
 mod viewer_text;

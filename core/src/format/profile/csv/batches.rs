@@ -111,6 +111,10 @@ impl Batches {
                 return Err(Error::BadLine { line: self.line, what: "a SUB-EVENT has no ROOT row above it" });
             }
             1 if self.open.phase == Some(Phase::Execute) || row.is_node() => row.event.kind = EventKind::OPERATOR,
+            1 if row.phase() == Some(Phase::Execute) && self.open.is_from_viewer => {
+                let what = "a row of an inference stands in another stage, so the rows seem to have been sorted";
+                return Err(Error::BadLine { line: self.line, what });
+            }
             _ => row.event.kind = EventKind::from_label(row.event.label),
         }
         self.open.rows = self.open.rows.saturating_add(1);
