@@ -93,11 +93,11 @@ impl Results {
 
     /// The file of each sample of each tensor that can be read.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.tensors.iter().flat_map(|series| series.samples.values().flatten()).map(|stored| stored.path.as_path())
+        self.tensors.iter().flat_map(|series| series.samples.values().flatten()).map(|stored| &*stored.path)
     }
 
     pub fn first_file(&self) -> Option<&Path> {
-        self.files().next().map(|stored| stored.path.as_path())
+        self.files().next().map(|stored| &*stored.path)
     }
 
     /// The side that its files' names are marked as, if they are.

@@ -24,7 +24,7 @@ impl TensorFiles {
     /// An array says what it holds. A raw file holds float32, or with `native` the tensor's own type.
     pub(super) fn of(&self, name: &str, stored: &Stored, native: bool) -> Result<TensorFile> {
         let span = match stored.plain_range() {
-            Some(range) => Span { path: stored.path.clone(), start: range.start, len: range.end - range.start },
+            Some(range) => Span { path: stored.path.to_path_buf(), start: range.start, len: range.end - range.start },
             None => self.copy(stored)?,
         };
         let data_type = if native && !stored.has_header { None } else { Some(stored.data_type.0) };

@@ -1,5 +1,5 @@
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,7 +14,8 @@ use crate::workspace::{ReadAt, Workspace};
 /// Where a tensor's elements lie, and how to read them. It holds no open file.
 #[derive(Debug, Clone)]
 pub struct Stored {
-    pub path: PathBuf,
+    /// Shared, as a pair holds a copy of each of its files.
+    pub path: Arc<Path>,
     /// For a file that does not state it, f32 until the caller knows better.
     pub data_type: DataType,
     pub encoding: Option<Affine>,
@@ -66,9 +67,8 @@ impl Stored {
     }
 
     fn bare(path: &Path, place: Place, data_type: DataType) -> Self {
-        let path = path.to_owned();
         Self {
-            path,
+            path: path.into(),
             data_type,
             encoding: None,
             shape: None,
