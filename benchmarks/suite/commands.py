@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from . import bundle, inputs
-from .process import PROJECT, QNNSCOPE, Command, measure, peer
+from .process import PROJECT, QNNSCOPE, Command, best, measure, peer
 from .table import Comparison, require
 
 MOST_MB = 100
@@ -33,7 +33,9 @@ def layout(folder: Path) -> Iterator[Comparison]:
 def trees(folder: Path) -> Iterator[Comparison]:
     reference, device, graph = inputs.result_trees(folder, tensors=100, samples=10, elements=400_000)
     command: Command = [QNNSCOPE, "compare", reference, device, "--graph", graph, "--json"]
-    one, two = measure(command, threads=1), measure(command, threads=2)
+    # They take turns, so that a busy moment costs both alike.
+    turns = [[measure(command, runs=1, threads=threads) for threads in (1, 2)] for _ in range(15)]
+    one, two = (best([turn[side] for turn in turns]) for side in (0, 1))
     numpy = measure(peer("numpy_compare.py", reference, device, graph), runs=3)
     expected, found = numpy.json(), two.json()["tensors"]
     require(len(found) == len(expected), "the number of tensors")
@@ -53,8 +55,8 @@ def trees(folder: Path) -> Iterator[Comparison]:
 def csv(folder: Path) -> Iterator[Comparison]:
     path = inputs.profile_csv(folder, runs=1000, operators=1000)
     for library, threads, target in ("pandas", 1, 5), ("polars", 1, 1), ("polars", 2, 1):
-        ours = measure([QNNSCOPE, "profile", path, "--warmup", "0", "--json"], threads=threads)
-        answers = [measure(peer("dataframes.py", library, path), runs=1, threads=threads).json() for _ in range(3)]
+        ours = measure([QNNSCOPE, "profile", path, "--warmup", "0", "--json"], runs=15, threads=threads)
+        answers = [measure(peer("dataframes.py", library, path), runs=1, threads=threads).json() for _ in range(5)]
         found = {op["name"]: op["cycles"] for op in ours.json()["graphs"][0]["ops"]}
         require(found.keys() == answers[0]["ops"].keys(), f"the operators of {library}")
         for name, expected in answers[0]["ops"].items():

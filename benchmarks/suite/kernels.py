@@ -19,6 +19,9 @@ Job = Callable[[], object]
 IN_CACHE, FROM_MEMORY = 1 << 16, 1 << 26
 PLACES = {IN_CACHE: "in cache", FROM_MEMORY: "from memory"}
 CHANNELS = 64
+LEAST_ROUNDS = 7
+# A neighbour on a shared processor can stay busy through a shorter race.
+RACE_SECONDS = 4
 
 
 def keep_freed_memory() -> None:
@@ -31,7 +34,9 @@ def keep_freed_memory() -> None:
 def race(work: str, beside: str, ours: Job, theirs: Job, size: int, target: float) -> Comparison:
     """The sides take turns, so that a busy moment costs both alike. Each keeps its best time."""
     best = [float("inf")] * 2
-    for _ in range(7):
+    rounds, end = 0, time.monotonic() + RACE_SECONDS
+    while rounds < LEAST_ROUNDS or time.monotonic() < end:
+        rounds += 1
         for side, job in enumerate((ours, theirs)):
             for _ in range(100 if size == IN_CACHE else 1):
                 start = time.perf_counter_ns()

@@ -47,6 +47,10 @@ def confined_to(processors: int | None) -> Iterator[None]:
 def measure(command: Command, *, runs: int = 5, threads: int | None = None) -> Cost:
     with confined_to(threads):
         costs = [_once(command) for _ in range(runs)]
+    return best(costs)
+
+
+def best(costs: list[Cost]) -> Cost:
     return Cost(min(cost.ms for cost in costs), max(cost.mb for cost in costs), costs[-1].stdout)
 
 
