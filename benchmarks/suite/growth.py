@@ -1,6 +1,7 @@
 """Each command at its usual size and at ten times it. A ratio well above 10 means a fault."""
 
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,6 +63,7 @@ def peaks(scratch: Path) -> Iterator[Comparison]:
         ("profile", "100,000 operators", 128, lambda folder: [inputs.profile_csv(folder, 20, 100_000)]),
     ]
     for command, size, limit, arguments in cases:
-        with TemporaryDirectory(dir=scratch) as folder:
-            cost = measure([QNNSCOPE, command, *arguments(Path(folder))], runs=2, threads=2)
+        # Each file's path is held, so with full paths the figure would depend on where the checkout lies.
+        with TemporaryDirectory(dir=scratch) as folder, chdir(folder):
+            cost = measure([QNNSCOPE, command, *arguments(Path())], runs=2, threads=2)
         yield Comparison(f"`{command}` {size}, two threads, peak memory", "the limit", cost.mb, limit, "MB", 1)
