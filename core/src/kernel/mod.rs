@@ -49,7 +49,7 @@ impl Spread<'_> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Wanted {
     All,
-    /// All but `Σr`, `Σt` and the reference's extremes, which a kernel may then leave out.
+    /// A kernel may leave out `Σr`, `Σt` and the reference's extremes, and work out `Σrt` from the squares.
     Scores,
 }
 

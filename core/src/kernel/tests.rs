@@ -70,7 +70,10 @@ fn assert_sums_agree(reference: Samples<'_>, device: Samples<'_>) {
     let mut scores = Scores::default();
     scores.add(reference, device).unwrap();
     for &metric in Metric::DEFAULT {
-        assert_eq!(scores.metric(metric).to_bits(), found.metric(metric).to_bits(), "{metric}");
+        let (alone, defined) = (scores.metric(metric), exact.metric(metric));
+        let is_close = (alone - defined).abs() <= 1e-6 * defined.abs().max(1.0);
+        let is_same = alone.to_bits() == found.metric(metric).to_bits();
+        assert!(is_same || is_close, "{metric}: {alone} for {defined}");
     }
     let counts = |s: Sums| (s.count, s.non_finite, s.non_finite_reference, s.non_finite_device);
     assert_eq!(counts(found), counts(exact));
@@ -130,6 +133,19 @@ fn sums_survive_overflow_and_underflow_of_f32() {
         assert_sums_agree(Samples::from_f32(&tensor(r, 7)), Samples::from_f32(&tensor(t, 5)));
         let nearly = Vec::from_iter(tensor(r, 7).iter().map(|value| value * 0.999_999));
         assert_sums_agree(Samples::from_f32(&tensor(r, 7)), Samples::from_f32(&nearly));
+    }
+}
+
+/// Scores take the product from the squares, in which the smaller side drowns.
+#[test]
+fn the_cosine_alone_holds_however_unlike_the_sizes() {
+    let rng = &mut Rng::with_seed(9);
+    let reference = Vec::from_iter((0..4096).map(|_| rng.f32() - 0.5));
+    for gain in [-1e4, -30.0, -1.9, -1.0, 1e-4, 0.03, 0.55, 1.0, 1.9, 30.0, 1e4] {
+        for noise in [0.0, 0.3, 1.5] {
+            let device = Vec::from_iter(reference.iter().map(|value| gain * (value + noise * (rng.f32() - 0.5))));
+            assert_sums_agree(Samples::from_f32(&reference), Samples::from_f32(&device));
+        }
     }
 }
 

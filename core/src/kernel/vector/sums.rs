@@ -119,7 +119,7 @@ fn sum_groups<const LANES: usize, S: Simd<LANES>, const SIZE: usize, const ALL: 
     let (device_runs, device_rest) = device.as_chunks::<TERMS>();
     let mut block = lanes.sums;
     // The device is dequantized one run ahead. Sums that wait for their own run's values fill the processor's
-    // scheduler, which costs a fifth of the speed.
+    // scheduler, which costs up to a tenth of the speed.
     let mut ready = [simd.splat(0.0); TERMS];
     for (value, group) in ready.iter_mut().zip(device) {
         *value = encodings.real(simd, storage, group);
@@ -188,10 +188,10 @@ impl<const LANES: usize, S: Simd<LANES>, const ALL: bool> Lanes<LANES, S, ALL> {
         *sum_e = simd.add(*sum_e, e);
         *sum_rr = simd.mul_add(r, r, *sum_rr);
         *sum_tt = simd.mul_add(t, t, *sum_tt);
-        *sum_rt = simd.mul_add(r, t, *sum_rt);
         *sum_ee = simd.mul_add(e, e, *sum_ee);
         self.error_max = simd.max_magnitude(self.error_max, e);
         if ALL {
+            *sum_rt = simd.mul_add(r, t, *sum_rt);
             *sum_r = simd.add(*sum_r, r);
             *sum_t = simd.add(*sum_t, t);
             self.min = simd.min(self.min, r);
@@ -202,7 +202,7 @@ impl<const LANES: usize, S: Simd<LANES>, const ALL: bool> Lanes<LANES, S, ALL> {
     #[inline(always)]
     fn totals(self) -> Sums {
         let Self { simd, sums: [sum_r, sum_t, sum_e, sum_rr, sum_tt, sum_rt, sum_ee], min, max, error_max } = self;
-        Sums {
+        let mut sums = Sums {
             reference: simd.total(sum_r),
             device: simd.total(sum_t),
             error_abs: simd.total(sum_e),
@@ -214,6 +214,22 @@ impl<const LANES: usize, S: Simd<LANES>, const ALL: bool> Lanes<LANES, S, ALL> {
             reference_max: simd.greatest(max).into(),
             error_max: simd.greatest(error_max).into(),
             ..Sums::default()
+        };
+        if !ALL {
+            sums.product = product_from_squares(&sums);
         }
+        sums
     }
+}
+
+/// `Σrt` by the law of cosines. Where one side is far the larger, its rounding would drown the result; that gives NaN,
+/// so the block is not trusted.
+#[inline(always)]
+fn product_from_squares(sums: &Sums) -> f64 {
+    const WIDEST_RATIO: f64 = 4.0;
+    let &Sums { reference_squared, device_squared, error_squared, .. } = sums;
+    if reference_squared > WIDEST_RATIO * device_squared || device_squared > WIDEST_RATIO * reference_squared {
+        return f64::NAN;
+    }
+    (reference_squared + device_squared - error_squared) / 2.0
 }
