@@ -89,22 +89,31 @@ impl<'a> Runs<'a> {
                 columns: self.route(recording.labels(layout), runs_of_layout[&batch.layout]),
                 latency: latency::event(recording.labels(layout), &batch.values),
             });
-            let is_warmup = number < warmup;
             if let Some((position, label)) = routes.latency
                 && let Some(us) = label.microseconds(batch.values[position])
             {
-                self.latencies.push(Latency { us, is_warmup });
+                self.latencies.push(Latency { us, is_warmup: number < warmup });
             }
-            if !is_warmup {
-                for &(position, column) in &routes.columns {
-                    self.columns[column].values.push(batch.values[position]);
-                }
-            }
+        }
+        for alike in runs[warmup..].chunk_by(|(_, a), (_, b)| a.layout == b.layout) {
+            let (_, first) = alike[0];
+            self.fill_columns(&routes_of_layout[&first.layout], alike);
         }
         self.is_a_session |= recording.remarks.contains(&Remark::WholePartitions);
         self.has_only_means |= recording.remarks.contains(&Remark::OnlyMeans);
         self.count += runs.len();
         self.warmup += warmup;
+    }
+
+    /// For runs of one layout.
+    fn fill_columns(&mut self, routes: &Routes<'_>, runs: &[Run<'_>]) {
+        /// One run at a time would miss the cache at every column.
+        const RUNS_AT_ONCE: usize = 16;
+        for some in runs.chunks(RUNS_AT_ONCE) {
+            for &(position, column) in &routes.columns {
+                self.columns[column].values.extend(some.iter().map(|(_, batch)| batch.values[position]));
+            }
+        }
     }
 
     /// Finds or adds the column of each event, and makes room in it for `runs` more values.

@@ -180,17 +180,24 @@ fn without_padding(mut text: &[u8]) -> &[u8] {
     text
 }
 
+/// Ends the label of an operator.
+const UNIT: &[u8] = b" (cycles)";
+
 /// Names keep their commas, so an operator's label ends at the first comma that follows its unit.
+fn before_further_columns(rest: &[u8], header: Header) -> &[u8] {
+    let mut before_commas = memchr::memchr_iter(b',', rest).filter_map(|comma| rest.get(..comma)).peekable();
+    let first_column = before_commas.peek().copied();
+    match before_commas.find(|label| label.ends_with(UNIT)) {
+        Some(with_unit) => with_unit,
+        None if header.lists_sources => first_column.unwrap_or(rest),
+        None => rest,
+    }
+}
+
 #[inline]
 fn identifier(rest: &[u8], header: Header) -> Result<&str, Fault> {
     let rest = without_padding(rest).trim_ascii_start();
-    let mut before_commas = memchr::memchr_iter(b',', rest).filter_map(|comma| rest.get(..comma)).peekable();
-    let first_column = before_commas.peek().copied();
-    let label = match before_commas.find(|label| label.ends_with(b" (cycles)")) {
-        Some(with_unit) => with_unit,
-        None if header.lists_sources && !rest.ends_with(b" (cycles)") => first_column.unwrap_or(rest),
-        None => rest,
-    };
+    let label = if rest.ends_with(UNIT) { rest } else { before_further_columns(rest, header) };
     match label {
         [] => Err("the event identifier is empty"),
         [b'"', .., b'"'] => Err("the event identifier is in quotes"),
