@@ -233,6 +233,17 @@ fn a_csv_that_was_sorted_is_refused() {
     let callers = "0,EXECUTE,900,US,NETRUN,ROOT,Graph 0: model\n";
     let backends = "0,EXECUTE,800,US,BACKEND,ROOT,QNN (execute) time\n";
     refuses(&[backends, backends, callers, callers]);
+    let [add, conv] = ["add", "conv"].map(|name| format!("0,EXECUTE,5,US,BACKEND,SUB-EVENT,{name}\n"));
+    refuses(&[callers, callers, backends, backends, &add, &add, &conv, &conv]);
     let last_stage = "0,DE-INIT,70,US,NETRUN,ROOT,null\n";
     refuses(&[callers, callers, last_stage, "0,EXECUTE,5,CYCLES,BACKEND,SUB-EVENT,conv:OpId_2 (cycles)\n"]);
+}
+
+#[test]
+fn two_tools_profiles_that_were_joined_are_not_taken_for_sorted() {
+    let files = Files::new();
+    let detailed = inference(1000, &[("conv", 300), ("add", 100)]);
+    let from_the_viewer = format!("0,EXECUTE,1100,US,NETRUN,ROOT,Graph 0: model\n{detailed}");
+    let of_both_tools = files.profile("both.csv", [detailed.clone(), from_the_viewer]);
+    assert_contains(&qnnscope!("profile", of_both_tools).stdout(), &["conv"]);
 }

@@ -10,7 +10,8 @@ pub(super) fn was_sorted(recording: &Recording) -> bool {
     let by_number: HashMap<usize, &Layout> = runs.map(|(layout, batch)| (batch.layout, layout)).collect();
     let runs: Vec<&Layout> = by_number.into_values().collect();
     let has_unlike_runs = recording.partial || runs.len() > 1;
-    (has_unlike_runs && runs.iter().any(|run| repeats_an_operator(recording, run)))
+    let holds_several = |run: &&Layout| repeats_an_operator(recording, run) || is_all_repeats(recording, run);
+    (has_unlike_runs && runs.iter().any(holds_several))
         || has_operators_outside(recording, &runs)
         || has_runs_in_halves(recording, &runs)
 }
@@ -27,15 +28,25 @@ fn repeats_an_operator(recording: &Recording, run: &Layout) -> bool {
     false
 }
 
-/// The file has runs and operators, yet no run has an operator.
+/// The same for operators without numbers, as the GPU's are: each stands beside another of its name.
+fn is_all_repeats(recording: &Recording, run: &Layout) -> bool {
+    let operators: Vec<_> = recording.labels(run).filter_map(Label::operator).collect();
+    let stretches: Vec<_> = operators.chunk_by(|a, b| a == b).collect();
+    stretches.len() > 1 && stretches.iter().all(|stretch| stretch.len() > 1)
+}
+
+/// The file has runs and operators, yet no run has an operator. Basic runs followed by part of a detailed one look the
+/// same, and are refused too: reading on would say that no operator was measured.
 fn has_operators_outside(recording: &Recording, runs: &[&Layout]) -> bool {
     let is_operator = |label: &Label| label.kind == EventKind::OPERATOR;
     let in_a_run = runs.iter().any(|run| recording.labels(run).any(is_operator));
     !runs.is_empty() && !in_a_run && recording.all_labels().any(is_operator)
 }
 
-/// The viewer opens each run with the caller's row, and ONNX Runtime none. Here that row has left some runs.
+/// The viewer opens each run with the caller's row, and ONNX Runtime none. Here that row has left some runs. Two
+/// tools' files that were joined differ in it too, but there each run has the backend's total.
 fn has_runs_in_halves(recording: &Recording, runs: &[&Layout]) -> bool {
     let has_callers_row = |run: &&Layout| recording.labels(run).any(|label| label.clock == Clock::Caller);
-    runs.iter().any(has_callers_row) && !runs.iter().all(has_callers_row)
+    let has_total = |run: &&Layout| recording.labels(run).any(|label| label.kind == EventKind::EXECUTE);
+    runs.iter().any(has_callers_row) && !runs.iter().all(has_callers_row) && !runs.iter().all(has_total)
 }
