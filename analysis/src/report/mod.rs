@@ -20,6 +20,7 @@ mod judgement;
 mod markdown;
 mod markup;
 pub mod mended;
+mod on_demand;
 mod origin;
 pub(crate) mod overrides;
 mod page;

@@ -1,13 +1,12 @@
 use super::Cell;
-
-/// A row is made when a form shows it: a terminal shows a few of what may be 100,000.
-type MakeRow<'a> = Box<dyn Fn() -> Vec<Cell> + 'a>;
+use super::on_demand::OnDemand;
 
 pub struct Table<'a> {
     /// Names the sheet. Tables of one name and the same columns are one table in a spreadsheet.
     pub(super) name: String,
     pub(super) columns: Vec<Column>,
-    rows: Vec<MakeRow<'a>>,
+    /// The rows in groups, each with the index of its first.
+    groups: Vec<(usize, OnDemand<'a, Vec<Cell>>)>,
     /// The rows that a terminal shows without `--all`; every export has them all.
     pub(super) brief: Option<Vec<usize>>,
     pub(super) marks_gaps: bool,
@@ -37,20 +36,22 @@ impl<'a> Table<'a> {
         let titles = columns.into_iter().map(Into::<String>::into);
         let columns =
             titles.map(|title| Column { heading: title.clone(), title, unit: "", in_terminal: true }).collect();
-        Self { name: name.into(), columns, rows: Vec::new(), brief: None, marks_gaps: true, is_main: false }
+        Self { name: name.into(), columns, groups: Vec::new(), brief: None, marks_gaps: true, is_main: false }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.rows.len()
+        self.groups.last().map_or(0, |(first, rows)| first + rows.len())
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        self.len() == 0
     }
 
     /// Makes the cells of one row.
     pub(super) fn cells(&self, row: usize) -> Vec<Cell> {
-        let cells = self.rows[row]();
+        let begun = self.groups.partition_point(|(first, _)| *first <= row);
+        let (first, rows) = &self.groups[begun - 1];
+        let cells = rows.get(row - first);
         debug_assert_eq!(cells.len(), self.columns.len(), "cells in a row of {}", self.name);
         cells
     }
@@ -99,12 +100,12 @@ impl<'a> Table<'a> {
         // A vector that grew has up to twice the room that its cells need.
         let mut row = Vec::with_capacity(self.columns.len());
         row.extend(cells);
-        self.row_on_demand(move || row.clone());
+        self.rows_on_demand(1, move |_| row.clone());
     }
 
-    /// A row that takes no room for its cells. `make` runs each time that a form reads it, and perhaps never.
-    pub(super) fn row_on_demand(&mut self, make: impl Fn() -> Vec<Cell> + 'a) {
-        self.rows.push(Box::new(make));
+    /// Adds `count` rows that take no room for their cells. `make` is given a row's index among them.
+    pub(super) fn rows_on_demand(&mut self, count: usize, make: impl Fn(usize) -> Vec<Cell> + 'a) {
+        self.groups.push((self.len(), OnDemand::new(count, make)));
     }
 
     /// As [`brief`](Self::brief), for a ranking whose other rows say nothing more: no mark stands for those between.
@@ -114,6 +115,6 @@ impl<'a> Table<'a> {
 
     /// A terminal shows only these rows, given in rising order, unless `--all` is set.
     pub fn brief(self, rows: impl IntoIterator<Item = usize>) -> Self {
-        Self { brief: Some(rows.into_iter().take_while(|&row| row < self.rows.len()).collect()), ..self }
+        Self { brief: Some(rows.into_iter().take_while(|&row| row < self.len()).collect()), ..self }
     }
 }

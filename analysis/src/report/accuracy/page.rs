@@ -7,6 +7,7 @@ use super::rows::{self, Row, Rows};
 use super::{not_finite, sentences, steps};
 use crate::accuracy::{Comparison, Record, Status};
 use crate::report::draw::{Colouring, Mark, Marks};
+use crate::report::on_demand::OnDemand;
 use crate::report::page::{self, Page};
 use crate::report::units::{CostColumn, shares_caption};
 use crate::report::{Judgement, Real, Report};
@@ -28,7 +29,7 @@ pub(super) fn of<'a>(examined: &'a Examined, judgement: &'a Judgement, failures:
         not_compared: examined.comparison.as_ref().map(not_compared).unwrap_or_default(),
         graphs: &examined.subject.graphs,
         rest: rest(examined),
-        rows: page::Rows { count: rows.rows.len(), make: Box::new(move |at| page_row(&rows, &rows.rows[at], costs)) },
+        rows: OnDemand::new(rows.rows.len(), move |at| page_row(&rows, &rows.rows[at], costs)),
     }
 }
 

@@ -1,7 +1,6 @@
 //! The main table: a row for each operator or tensor.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use qnnscope_core::compare::Metric;
 
@@ -66,12 +65,9 @@ pub(super) fn of<'a>(rows: Rows<'a>, extra_metrics: &'a [Metric]) -> Table<'a> {
     titles.extend(extra_metrics.iter().map(|metric| metric.name()));
     titles.extend(LAST_COLUMNS);
     let mut table = Table::new(if has_costs { "Operators" } else { "Tensors" }, titles).export_only(&hidden).main();
-    let rows = Rc::new(rows);
-    for at in 0..rows.rows.len() {
-        let rows = Rc::clone(&rows);
-        table.row_on_demand(move || cells(&rows, &rows.rows[at], costs, extra_metrics));
-    }
-    table.brief(telling_rows(&rows))
+    let telling = telling_rows(&rows);
+    table.rows_on_demand(rows.rows.len(), move |at| cells(&rows, &rows.rows[at], costs, extra_metrics));
+    table.brief(telling)
 }
 
 fn cells<'a>(rows: &Rows<'a>, row: &Row<'a>, costs: CostColumn, extra_metrics: &[Metric]) -> Vec<Cell> {

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::model::graph::Graph;
 use crate::report::draw::{Colouring, Marks, Picture, Spot, Status, View};
+use crate::report::on_demand::OnDemand;
 use crate::report::{Judgement, Real, Report};
 
 /// Any part but the judgement may be empty, and is then left out.
@@ -17,7 +18,8 @@ pub(crate) struct Page<'a> {
     pub failed_check: Option<String>,
     /// Such as that the cycles are the emulator's.
     pub caveats: Vec<String>,
-    pub rows: Rows<'a>,
+    /// In the order of the graphs.
+    pub rows: OnDemand<'a, Row<'a>>,
     /// What the rows show in the graphs.
     pub marks: Marks,
     pub colouring: Colouring,
@@ -30,18 +32,6 @@ pub(crate) struct Page<'a> {
     pub graphs: &'a [Graph],
     /// The sentences, tables and plots that follow the layers.
     pub rest: Report<'a>,
-}
-
-/// In the order of the graphs. Each is made as it is written.
-pub(crate) struct Rows<'a> {
-    pub count: usize,
-    pub make: Box<dyn Fn(usize) -> Row<'a> + 'a>,
-}
-
-impl Serialize for Rows<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq((0..self.count).map(&self.make))
-    }
 }
 
 #[derive(Debug)]

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::content::{NotCompared, Page, Rows};
+use super::content::{NotCompared, Page, Row};
 use super::frame::{Frame, paragraph, write_json_element};
 use super::sections;
 use crate::model::graph::Graph;
 use crate::report::draw::{Picture, Scene, View};
 use crate::report::markup::html_text;
+use crate::report::on_demand::OnDemand;
 use crate::text::counted;
 
 const BODY: &str = include_str!("explorer.html");
@@ -28,7 +29,7 @@ const SCRIPT: [&str; 9] = [
 
 #[derive(Serialize)]
 struct Data<'a, 'run> {
-    rows: &'a Rows<'run>,
+    rows: &'a OnDemand<'run, Row<'run>>,
     graphs: Vec<String>,
     culprit: Option<usize>,
     cost_title: &'a str,

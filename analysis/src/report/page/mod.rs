@@ -7,6 +7,6 @@ mod frame;
 pub(super) mod plain;
 mod sections;
 
-pub(super) use content::{Histograms, NotCompared, Page, Row, Rows};
+pub(super) use content::{Histograms, NotCompared, Page, Row};
 
 pub(super) use super::draw::Status;

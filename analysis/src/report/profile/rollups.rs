@@ -32,9 +32,8 @@ fn table<'a>(name: &str, subject: &str, graphs: &[&'a GraphCost], totals: fn(&Ro
     titles.extend(["operators", "critical path", "mean", "share", "unit"]);
     let mut table = Table::new(name, titles).export_only(&["unit"]).headed("mean", costs.heading("mean"));
     for &graph in graphs {
-        for total in totals(&graph.rollups) {
-            table.row_on_demand(move || cells(graph, total, costs));
-        }
+        let totals = totals(&graph.rollups);
+        table.rows_on_demand(totals.len(), move |at| cells(graph, &totals[at], costs));
     }
     hide_sole_graph(table, graphs)
 }

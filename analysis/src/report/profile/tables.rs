@@ -1,7 +1,5 @@
 //! A profile in tables.
 
-use std::rc::Rc;
-
 use foldhash::HashMap;
 use qnnscope_core::model::Unit;
 use qnnscope_core::profile::Summary;
@@ -132,11 +130,8 @@ fn operator_table<'a>(graphs: &[&'a GraphCost]) -> Table<'a> {
         table = table.headed(extra.title, extra.heading);
     }
     for &graph in graphs {
-        let rows = Rc::new(OperatorRows { graph, fused_groups: graph.fused_groups(), extras: extras.clone(), costs });
-        for op in &graph.ops {
-            let rows = Rc::clone(&rows);
-            table.row_on_demand(move || rows.cells(op));
-        }
+        let rows = OperatorRows { graph, fused_groups: graph.fused_groups(), extras: extras.clone(), costs };
+        table.rows_on_demand(graph.ops.len(), move |at| rows.cells(&graph.ops[at]));
     }
     // A terminal has room for the columns that say most.
     table = table.export_only(&["MACs", "bytes"]);
