@@ -24,9 +24,7 @@ const HISTOGRAM_PADDING: f64 = 0.02;
 pub(super) fn sums(pairs: Vec<Pair>, probed: Vec<Sums>, watcher: &Watcher) -> Result<Vec<Record>> {
     let bytes = pairs.iter().flat_map(|pair| &pair.samples).map(|sample| sample.reference.byte_len()).sum();
     let task = watcher.start("Comparing", bytes);
-    // Threads that collect into a `Result` make lists of their own, which are then copied.
-    let records: Vec<_> = pairs.into_par_iter().zip(probed).map(|(pair, sums)| record_of(pair, sums, &*task)).collect();
-    records.into_iter().collect()
+    pairs.into_par_iter().zip(probed).map(|(pair, probed)| record_of(pair, probed, &*task)).collect()
 }
 
 fn record_of(mut pair: Pair, probed: Sums, task: &dyn Task) -> Result<Record> {

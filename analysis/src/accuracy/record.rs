@@ -18,7 +18,7 @@ use super::tokens::ByToken;
 use crate::error::{Error, Result};
 use crate::finding::accuracy::Span;
 
-/// What is large or rare is boxed: there may be 100,000 records, and the pairs' list is held until theirs is whole.
+/// What is large or rare is boxed: there may be 100,000 records, and their list is copied when threads have made it.
 #[derive(Debug)]
 pub struct Record {
     pub pair: Box<Pair>,
