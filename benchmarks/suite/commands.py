@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from . import bundle, inputs
-from .process import PROJECT, QNNSCOPE, Command, best, measure, peer
+from .process import PROJECT, QNNSCOPE, Command, Cost, in_turns, measure, once, peer
 from .table import Comparison, require
 
 MOST_MB = 100
@@ -33,9 +35,7 @@ def layout(folder: Path) -> Iterator[Comparison]:
 def trees(folder: Path) -> Iterator[Comparison]:
     reference, device, graph = inputs.result_trees(folder, tensors=100, samples=10, elements=400_000)
     command: Command = [QNNSCOPE, "compare", reference, device, "--graph", graph, "--json"]
-    # They take turns, so that a busy moment costs both alike.
-    turns = [[measure(command, runs=1, threads=threads) for threads in (1, 2)] for _ in range(15)]
-    one, two = (best([turn[side] for turn in turns]) for side in (0, 1))
+    one, two = in_turns(partial(once, command, 1), partial(once, command, 2), runs=15)
     numpy = measure(peer("numpy_compare.py", reference, device, graph), runs=3)
     expected, found = numpy.json(), two.json()["tensors"]
     require(len(found) == len(expected), "the number of tensors")
@@ -52,28 +52,34 @@ def trees(folder: Path) -> Iterator[Comparison]:
     yield Comparison(f"{work}, peak memory", "the limit", two.mb, MOST_MB, "MB", 1)
 
 
+def without_its_import(library: str, path: Path, threads: int) -> Cost:
+    cost = once(peer("dataframes.py", library, path), threads)
+    return replace(cost, ms=cost.json()["ms"])
+
+
 def csv(folder: Path) -> Iterator[Comparison]:
     path = inputs.profile_csv(folder, runs=1000, operators=1000)
+    command: Command = [QNNSCOPE, "profile", path, "--warmup", "0", "--json"]
     for library, threads, target in ("pandas", 1, 5), ("polars", 1, 1), ("polars", 2, 1):
-        ours = measure([QNNSCOPE, "profile", path, "--warmup", "0", "--json"], runs=15, threads=threads)
-        answers = [measure(peer("dataframes.py", library, path), runs=1, threads=threads).json() for _ in range(5)]
+        sides = partial(once, command, threads), partial(without_its_import, library, path, threads)
+        ours, theirs = in_turns(*sides, runs=15)
+        answers = theirs.json()["ops"]
         found = {op["name"]: op["cycles"] for op in ours.json()["graphs"][0]["ops"]}
-        require(found.keys() == answers[0]["ops"].keys(), f"the operators of {library}")
-        for name, expected in answers[0]["ops"].items():
+        require(found.keys() == answers.keys(), f"the operators of {library}")
+        for name, expected in answers.items():
             exact = [found[name][key] for key in ("count", "sum", "min", "max", "mean")]
             # Libraries differ in a deviation's divisor, and in how a quantile falls between two runs.
             loose = [found[name][key] for key in ("stddev", "median", "p90", "p99")]
             require(np.allclose(exact, expected[:5]) and np.allclose(loose, expected[5:], 0.03), f"{library}, {name}")
         work = f"`profile` a CSV of a million rows, {'one thread' if threads == 1 else 'two threads'}"
-        theirs = min(answer["ms"] for answer in answers)
-        yield Comparison(work, f"{library}, without its import", ours.ms, theirs, "ms", target)
+        yield Comparison(work, f"{library}, without its import", ours.ms, theirs.ms, "ms", target)
 
 
 def etdump(folder: Path, python: Path) -> Iterator[Comparison]:
     path = folder / "big.etdp"
     subprocess.run([python, "-B", PROJECT / "tests/data/make/make_executorch_corpus.py", "big", path], check=True)
     ours = measure([QNNSCOPE, "profile", path, "--warmup", "0", "--json"])
-    theirs = measure(peer("inspector.py", path, python=python), runs=1)
+    theirs = once(peer("inspector.py", path, python=python))
     found, means = ours.json()["graphs"][0]["ops"], theirs.json()
     require(len(found) == 1000 and all(np.isclose(op["cycles"]["mean"], means[op["name"]]) for op in found), "means")
     work = "`profile` an ETDump of 100 runs of 1,000 operators"
@@ -115,6 +121,6 @@ def genie_bundle(folder: Path) -> Iterator[Comparison]:
 
 
 def demo(folder: Path) -> Iterator[Comparison]:
-    ours = min(measure([QNNSCOPE, "demo", folder / str(run)], runs=1).ms for run in range(10))
+    ours = min(once([QNNSCOPE, "demo", folder / str(run)]).ms for run in range(10))
     theirs = measure([sys.executable, "-c", "import numpy"], runs=10)
     yield Comparison("`demo`", '`python -c "import numpy"`', ours, theirs.ms, "ms", 1)

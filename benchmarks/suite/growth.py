@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from . import inputs
-from .process import QNNSCOPE, Command, measure
+from .process import QNNSCOPE, Command, Cost, in_turns, measure, once
 from .table import Comparison, shown
 
 
@@ -39,18 +40,25 @@ CASES: list[tuple[str, str, int, Callable[[Path, int], Command]]] = [
     ("report", "operators", 1000, report),
     ("inspect", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n)]),
     ("audit", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n)]),
-    ("draw", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n), "-o", folder / "graph.svg"]),
+    ("draw", "operators", 5000, lambda folder, n: [inputs.chain_graph(folder, n), "-o", folder / "out.svg"]),
     ("explain", "lines", 100_000, lambda folder, n: [inputs.log(folder, n)]),
 ]
 
 
+def without_earlier_output(command: Command, folder: Path) -> Cost:
+    """When a file replaces another, ext4 starts writing it to the disk at once, and the time is then the disk's."""
+    for output in folder.glob("out.*"):
+        output.unlink()
+    return once(command)
+
+
 def rows(scratch: Path) -> Iterator[str]:
     for command, dimension, size, arguments in CASES:
-        costs = []
-        for count in size, 10 * size:
-            with TemporaryDirectory(dir=scratch) as folder:
-                costs.append(measure([QNNSCOPE, command, *arguments(Path(folder), count)], runs=3))
-        usual, large = costs
+        with TemporaryDirectory(dir=scratch) as first, TemporaryDirectory(dir=scratch) as second:
+            sides = []
+            for folder, count in (Path(first), size), (Path(second), 10 * size):
+                sides.append(partial(without_earlier_output, [QNNSCOPE, command, *arguments(folder, count)], folder))
+            usual, large = in_turns(*sides, runs=7)
         times = f"{shown(usual.ms, 'ms')} | {shown(large.ms, 'ms')} | {large.ms / usual.ms:.1f}"
         yield f"| `{command}` | {size:,} {dimension} | {times} | {usual.mb:.0f} → {large.mb:.0f} MB |"
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import qnnscope
 
 from .kernels import FROM_MEMORY, normal, race
 from .library import Kernels
-from .process import confined_to, measure
+from .process import confined_to, in_turns, once
 from .table import Comparison, require
 
 ZERO_POINT = 128
@@ -36,6 +37,7 @@ def compare_clipped() -> Comparison:
     """Values beyond the codes' range make the verdict measure their cost, in a second pass."""
     work = "`qnnscope.compare` the same with clipping"
     kernels, package = quantized(np.float32(0.031))
+    require(abs(package().sqnr_db - kernels.compare()[0]) < 1e-6, work)
     require(package().clipped == kernels.clipped_share() > 0, work)
 
     def both_passes() -> None:
@@ -50,7 +52,7 @@ def rows() -> Iterator[Comparison]:
     yield compare()
     yield compare_clipped()
 
-    numpy_alone = measure([sys.executable, "-c", "import numpy"], runs=10).ms
-    both = measure([sys.executable, "-c", "import numpy, qnnscope"], runs=10).ms
-    limit = numpy_alone + IMPORT_ALLOWANCE_MS
-    yield Comparison("`import numpy, qnnscope`", f"`import numpy`, and {IMPORT_ALLOWANCE_MS} ms", both, limit, "ms", 1)
+    sides = [partial(once, [sys.executable, "-c", code]) for code in ("import numpy", "import numpy, qnnscope")]
+    numpy_alone, both = in_turns(*sides, runs=10)
+    beside, limit = f"`import numpy`, and {IMPORT_ALLOWANCE_MS} ms", numpy_alone.ms + IMPORT_ALLOWANCE_MS
+    yield Comparison("`import numpy, qnnscope`", beside, both.ms, limit, "ms", 1)

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,17 +45,22 @@ def confined_to(processors: int | None) -> Iterator[None]:
 
 
 def measure(command: Command, *, runs: int = 5, threads: int | None = None) -> Cost:
-    with confined_to(threads):
-        costs = [_once(command) for _ in range(runs)]
-    return best(costs)
+    return _best([once(command, threads) for _ in range(runs)])
 
 
-def best(costs: list[Cost]) -> Cost:
+def in_turns(*sides: Callable[[], Cost], runs: int) -> list[Cost]:
+    """Runs each side as often, and by turns, so that a busy moment costs all alike."""
+    turns = [[side() for side in sides] for _ in range(runs)]
+    return [_best(list(costs)) for costs in zip(*turns, strict=True)]
+
+
+def _best(costs: list[Cost]) -> Cost:
     return Cost(min(cost.ms for cost in costs), max(cost.mb for cost in costs), costs[-1].stdout)
 
 
-def _once(command: Command) -> Cost:
-    done = subprocess.run([BUILT / "measure", *command], capture_output=True, text=True, check=False)
+def once(command: Command, threads: int | None = None) -> Cost:
+    with confined_to(threads):
+        done = subprocess.run([BUILT / "measure", *command], capture_output=True, text=True, check=False)
     if done.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
     seconds, kib = map(float, done.stderr.split()[-2:])
