@@ -12,7 +12,7 @@ from .process import QNNSCOPE, Command
 from .table import Comparison, require
 
 CHROMIUM = shutil.which("chromium")
-LAYERS, RUNS = 25_000, 3
+LAYERS, RUNS = 25_000, 7
 LIMIT_MS = {"open": 2000, "search": 100}
 PARTS = ["norm", *(f"self_attn/{x}_proj" for x in "qkvo"), "softmax", "add", "mlp/up_proj", "mlp/act", "mlp/down_proj"]
 # Each with the number of layers that it finds.
