@@ -4,7 +4,7 @@
 
 use half::{bf16, f16};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
-use qnnscope_core::compare::Sums;
+use qnnscope_core::compare::{Metric, Scores, Sums};
 use qnnscope_core::model::{Affine, DataType as T, Samples, Storage};
 use qnnscope_core::quant::{Channels, Quantizer, Rounding, Transpose, dequantize_channels};
 
@@ -129,6 +129,12 @@ fn summing(mut input: Unstructured<'_>) -> Result<()> {
         ("error_max", sums.error_max, pairs.iter().map(|(r, t)| (r - t).abs()).fold(0.0, f64::max)),
     ] {
         near(what, found, exact, exact);
+    }
+    if rr > 0.0 && tt > 0.0 {
+        let mut scores = Scores::default();
+        scores.add(reference, device).unwrap();
+        // It may come from three sums of squares, each with its own error.
+        near("cosine", scores.metric(Metric::Cosine), total(|r, t| r * t) / (rr.sqrt() * tt.sqrt()), 4.0);
     }
     Ok(())
 }
