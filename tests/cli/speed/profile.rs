@@ -234,16 +234,43 @@ fn a_csv_that_was_sorted_is_refused() {
     let backends = "0,EXECUTE,800,US,BACKEND,ROOT,QNN (execute) time\n";
     refuses(&[backends, backends, callers, callers]);
     let [add, conv] = ["add", "conv"].map(|name| format!("0,EXECUTE,5,US,BACKEND,SUB-EVENT,{name}\n"));
-    refuses(&[callers, callers, backends, backends, &add, &add, &conv, &conv]);
+    refuses(&[callers, backends, callers, backends, &add, &conv, &conv, &add]);
+    let call = "0,BACKEND,700,US,BACKEND,ROOT,RPC (execute) time\n";
+    refuses(&[call, call, call, backends, backends, backends]);
     let last_stage = "0,DE-INIT,70,US,NETRUN,ROOT,null\n";
     refuses(&[callers, callers, last_stage, "0,EXECUTE,5,CYCLES,BACKEND,SUB-EVENT,conv:OpId_2 (cycles)\n"]);
 }
 
 #[test]
-fn two_tools_profiles_that_were_joined_are_not_taken_for_sorted() {
+fn a_profile_of_the_viewer_joined_to_one_of_onnx_runtime_is_refused() {
     let files = Files::new();
-    let detailed = inference(1000, &[("conv", 300), ("add", 100)]);
-    let from_the_viewer = format!("0,EXECUTE,1100,US,NETRUN,ROOT,Graph 0: model\n{detailed}");
-    let of_both_tools = files.profile("both.csv", [detailed.clone(), from_the_viewer]);
-    assert_contains(&qnnscope!("profile", of_both_tools).stdout(), &["conv"]);
+    let runtimes = inference(1000, &[("conv", 300), ("add", 100)]);
+    let viewers = format!("0,EXECUTE,1100,US,NETRUN,ROOT,Graph 0: model\n{runtimes}0,DE-INIT,70,US,NETRUN,ROOT,null\n");
+    for [first, second] in [[&runtimes, &viewers], [&viewers, &runtimes]] {
+        let joined = files.profile("joined.csv", [format!("{first}{HEADER}{second}")]);
+        assert_contains(&qnnscope!("profile", joined).refusal(), &["joined.csv", "joined from two tools"]);
+    }
+}
+
+#[test]
+fn operators_without_numbers_may_share_their_names() {
+    let run = |graph: &str, names: &[&str]| {
+        let rows: String = names.iter().map(|name| format!("0,EXECUTE,5,US,BACKEND,SUB-EVENT,{name}\n")).collect();
+        format!("0,EXECUTE,90,US,NETRUN,ROOT,Graph 0: {graph}\n0,EXECUTE,80,US,BACKEND,ROOT,QnnGraph_execute\n{rows}")
+    };
+    let files = Files::new();
+    let runs = [run("head", &["add"]), run("body", &["conv", "conv", "relu", "relu"])];
+    assert_eq!(list(&qnnscope!("profile", files.profile("gpu.csv", runs)).json()["graphs"]).len(), 2);
+}
+
+#[test]
+fn a_name_ends_at_its_unit_only_where_a_column_follows() {
+    let files = Files::new();
+    let name_in = |header: &str, run: String| {
+        qnnscope!("profile", files.write("run.csv", header.to_owned() + &run)).json()["graphs"][0]["ops"][0]["name"]
+            .take()
+    };
+    assert_eq!(name_in(HEADER, inference(1000, &[("f (cycles),g", 300)])), "f (cycles),g");
+    let with_sources = inference(1000, &[("conv", 300)]).replace("OpId_0 (cycles)", "OpId_0 (cycles),source (cycles)");
+    assert_eq!(name_in(&HEADER.replace('\n', ",ONNX Source Ops\n"), with_sources), "conv");
 }

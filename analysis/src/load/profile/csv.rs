@@ -29,11 +29,9 @@ pub(super) fn read(input: &Input) -> Result<Recording> {
         .or_else(|_| as_written(&Bytes::new(spreadsheet::restore(&input.text())), watcher))
         .in_file(&input.path)?;
     if was_sorted(&recording) {
-        return Err(Error::file(
-            &input.path,
-            "its rows seem to have been sorted, and only their order tells the runs apart",
-        )
-        .next("Use the file as its tool wrote it; `qnnscope profile -o FILE.xlsx` gives a table to sort."));
+        let what = "its rows seem to have been sorted, or joined from two tools, so the runs cannot be told apart";
+        let next = "Name each file as its tool wrote it; `qnnscope profile -o FILE.xlsx` gives a table to sort.";
+        return Err(Error::file(&input.path, what).next(next));
     }
     Ok(recording)
 }

@@ -52,6 +52,8 @@ impl Batches {
             match self.header.map(|header| Row::parse(line, header)) {
                 None => self.header = Header::parse(line),
                 Some(Ok(ref mut row)) => self.row(row, graph, sink)?,
+                // A second file begins, and its first rows need not open a batch.
+                Some(Err(_)) if self.open.is_from_viewer && Header::parse(line).is_some() => self.close(graph, sink)?,
                 Some(Err(_)) if is_filler(line) => {}
                 Some(Err(what)) => return Err(Error::BadLine { line: self.line, what }),
             }

@@ -189,7 +189,7 @@ fn before_further_columns(rest: &[u8], header: Header) -> &[u8] {
     let first_column = before_commas.peek().copied();
     match before_commas.find(|label| label.ends_with(UNIT)) {
         Some(with_unit) => with_unit,
-        None if header.lists_sources => first_column.unwrap_or(rest),
+        None if header.lists_sources && !rest.ends_with(UNIT) => first_column.unwrap_or(rest),
         None => rest,
     }
 }
@@ -197,7 +197,8 @@ fn before_further_columns(rest: &[u8], header: Header) -> &[u8] {
 #[inline]
 fn identifier(rest: &[u8], header: Header) -> Result<&str, Fault> {
     let rest = without_padding(rest).trim_ascii_start();
-    let label = if rest.ends_with(UNIT) { rest } else { before_further_columns(rest, header) };
+    let is_last_column = !header.lists_sources && rest.ends_with(UNIT);
+    let label = if is_last_column { rest } else { before_further_columns(rest, header) };
     match label {
         [] => Err("the event identifier is empty"),
         [b'"', .., b'"'] => Err("the event identifier is in quotes"),
