@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import chdir
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 from . import inputs
@@ -45,19 +47,23 @@ CASES: list[tuple[str, str, int, Callable[[Path, int], Command]]] = [
 ]
 
 
-def without_earlier_output(command: Command, folder: Path) -> Cost:
-    """When a file replaces another, ext4 starts writing it to the disk at once, and the time is then the disk's."""
-    for output in folder.glob("out.*"):
-        output.unlink()
-    return once(command)
+def mean_cost(command: Command, folder: Path, runs: int) -> Cost:
+    costs = []
+    for _ in range(runs):
+        # When a file replaces another, ext4 starts writing it to the disk at once, and the time is then the disk's.
+        for output in folder.glob("out.*"):
+            output.unlink()
+        costs.append(once(command))
+    return replace(costs[-1], ms=mean(cost.ms for cost in costs))
 
 
 def rows(scratch: Path) -> Iterator[str]:
     for command, dimension, size, arguments in CASES:
         with TemporaryDirectory(dir=scratch) as first, TemporaryDirectory(dir=scratch) as second:
             sides = []
-            for folder, count in (Path(first), size), (Path(second), 10 * size):
-                sides.append(partial(without_earlier_output, [QNNSCOPE, command, *arguments(folder, count)], folder))
+            # Ten usual runs last as long as a large one. Alone, one would fit into a quiet moment that the other cannot.
+            for folder, count, runs in (Path(first), size, 10), (Path(second), 10 * size, 1):
+                sides.append(partial(mean_cost, [QNNSCOPE, command, *arguments(folder, count)], folder, runs))
             usual, large = in_turns(*sides, runs=7)
         times = f"{shown(usual.ms, 'ms')} | {shown(large.ms, 'ms')} | {large.ms / usual.ms:.1f}"
         yield f"| `{command}` | {size:,} {dimension} | {times} | {usual.mb:.0f} → {large.mb:.0f} MB |"
