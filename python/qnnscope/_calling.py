@@ -59,15 +59,15 @@ def call(result: type[R], command: str, paths: Sequence[Any], options: Mapping[s
         return str(given.label)
 
     answered = _native.ask(["qnnscope", command, *_arguments(paths, options, lend)], lent)
-    reply_json, passed, notes = answered or _in_a_child(command, paths, options)
-    reply = json.loads(reply_json)
+    json_and_page, passed, notes = answered or _in_a_child(command, paths, options)
+    reply, page_start = json.JSONDecoder().raw_decode(json_and_page)
     if error := reply.get("error"):
         kind = RuntimeFailure if error["is_runtime_failure"] else Error
         raise kind(error["message"], error["next_step"])
     for note in notes:
         warnings.warn(note, stacklevel=CALLERS_FRAME)
     answer = reply["answer"]
-    return result(answer["json"], answer["text"], answer["page"], passed)
+    return result(answer["json"], answer["text"], json_and_page[page_start:], passed)
 
 
 def _arguments(paths: Sequence[Any], options: Mapping[str, Any], place: Callable[[Any], str]) -> list[str]:
@@ -123,18 +123,21 @@ def _in_a_child(command: str, paths: Sequence[Any], options: Mapping[str, Any]) 
             return _arrays.save(given.tensors, given.label, folder)
 
         words = [sys.executable, "-S", _program.__file__, command, "--reply", *_arguments(paths, options, save)]
-        with subprocess.Popen(words, stdout=subprocess.PIPE, encoding="utf-8") as child:
+        with subprocess.Popen(words, stdout=subprocess.PIPE) as child:
             try:
-                reply, _ = child.communicate()
+                printed, _ = child.communicate()
             except BaseException:
                 # On this signal it stops its own children and removes its temporary files, which a kill would skip.
                 child.terminate()
                 child.wait()
                 raise
-    if not reply or child.returncode not in range(4):
+    if not printed or child.returncode not in range(4):
         raise RuntimeFailure(f"`qnnscope {command}` ended without an answer: {_ending(child.returncode)}")
     # The folder is gone, and its files are named after the arguments that they held.
-    return reply.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""), child.returncode == 0, []
+    in_the_page = folder + os.sep
+    in_the_json = json.dumps(in_the_page, ensure_ascii=False)[1:-1]
+    reply = printed.decode().replace(in_the_json, "").replace(in_the_page, "")
+    return reply, child.returncode == 0, []
 
 
 def _ending(status: int) -> Optional[str]:

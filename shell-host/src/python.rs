@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, FromArgMatches};
 use qnnscope_analysis::{Error, Result, Workspace};
@@ -30,7 +31,7 @@ pub fn disk() -> Workspace {
 
 /// What a command says to a caller in this process.
 pub struct Answered {
-    /// The JSON that `--reply` prints.
+    /// What `--reply` prints.
     pub reply: String,
     /// Whether the program would exit with 0.
     pub passed: bool,
@@ -40,12 +41,12 @@ pub struct Answered {
 
 /// Answers a command line here. `None` if it writes files or runs a model, and so needs a process of its own.
 pub fn ask(words: &[OsString], workspace: &Workspace) -> Option<Answered> {
-    let refused = |error| Answered { reply: to_json(&Reply::error(&error)), passed: false, warnings: Vec::new() };
+    let refused = |error| Answered { reply: Reply::error(&error).to_text(), passed: false, warnings: Vec::new() };
     answer(words, workspace).unwrap_or_else(|error| Some(refused(error)))
 }
 
 fn answer(words: &[OsString], workspace: &Workspace) -> Result<Option<Answered>> {
-    let matches = Command::command().try_get_matches_from(words).map_err(bad_usage)?;
+    let matches = parser_for(words).try_get_matches_from(words).map_err(bad_usage)?;
     let (_, arguments) = matches.subcommand().expect("the parser requires a command");
     if arguments.ids().any(|id| WRITING_FLAGS.contains(&id.as_str())) {
         return Ok(None);
@@ -53,11 +54,14 @@ fn answer(words: &[OsString], workspace: &Workspace) -> Result<Option<Answered>>
     let command = Command::from_arg_matches(&matches).map_err(bad_usage)?;
     let Some(answer) = command.answer(workspace).transpose()? else { return Ok(None) };
     let reply = Reply::answer(&answer.report(), arguments.get_flag("all")).map_err(Error::usage)?;
-    Ok(Some(Answered { reply: to_json(&reply), passed: answer.passed(), warnings: answer.warnings() }))
+    Ok(Some(Answered { reply: reply.to_text(), passed: answer.passed(), warnings: answer.warnings() }))
 }
 
-fn to_json(reply: &Reply) -> String {
-    serde_json::to_string(reply).expect("a reply is plain data")
+/// Knows only the command that `words` name, as describing all the others takes longer than a small comparison.
+fn parser_for(words: &[OsString]) -> clap::Command {
+    static PROGRAM: LazyLock<clap::Command> = LazyLock::new(Command::command);
+    let named = words.get(1).and_then(|name| PROGRAM.find_subcommand(name));
+    clap::Command::new("qnnscope").subcommand_required(true).subcommands(named.cloned())
 }
 
 /// The parser's first paragraph, and a flag that it suggests. The rest is about the shell's syntax.

@@ -1,4 +1,5 @@
-//! What the Python package gets for a command, from its own process or from a child: one JSON object.
+//! What the Python package gets for a command, from its own process or from a child: one JSON object, and
+//! straight after it an answer's page.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -16,6 +17,8 @@ pub(crate) enum Reply {
     Answer {
         json: Box<RawValue>,
         text: String,
+        /// Escaped into the JSON and parsed back, it would take a third of a small call's time.
+        #[serde(skip)]
         page: String,
     },
     Error {
@@ -49,9 +52,17 @@ impl Reply {
         }
     }
 
+    pub(crate) fn to_text(&self) -> String {
+        let mut text = serde_json::to_string(self).expect("a reply is plain data");
+        if let Self::Answer { page, .. } = self {
+            text.push_str(page);
+        }
+        text
+    }
+
     pub(crate) fn print(&self) -> io::Result<()> {
         let mut out = io::stdout().lock();
-        out.write_all(&serde_json::to_vec(self)?)?;
+        out.write_all(self.to_text().as_bytes())?;
         out.flush()
     }
 }
