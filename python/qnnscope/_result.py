@@ -76,7 +76,7 @@ class Result(Record):
         self.passed = passed
 
     def to_html(self) -> str:
-        """The page, as `output="page.html"` writes it."""
+        """The page, which `output="page.html"` writes to a file."""
         return self._page
 
     def to_pandas(self, table: Optional[str] = None) -> "pandas.DataFrame":
