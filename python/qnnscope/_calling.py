@@ -123,6 +123,7 @@ def _in_a_child(command: str, paths: Sequence[Any], options: Mapping[str, Any]) 
             return _arrays.save(given.tensors, given.label, folder)
 
         words = [sys.executable, "-S", _program.__file__, command, "--reply", *_arguments(paths, options, save)]
+        # In text mode, the page's line ends would be translated.
         with subprocess.Popen(words, stdout=subprocess.PIPE) as child:
             try:
                 printed, _ = child.communicate()

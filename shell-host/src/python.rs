@@ -57,11 +57,19 @@ fn answer(words: &[OsString], workspace: &Workspace) -> Result<Option<Answered>>
     Ok(Some(Answered { reply: reply.to_text(), passed: answer.passed(), warnings: answer.warnings() }))
 }
 
-/// Knows only the command that `words` name, as describing all the others takes longer than a small comparison.
+/// Describing every command anew is a large part of a small call, so the one that `words` name is copied from a cache.
 fn parser_for(words: &[OsString]) -> clap::Command {
     static PROGRAM: LazyLock<clap::Command> = LazyLock::new(Command::command);
     let named = words.get(1).and_then(|name| PROGRAM.find_subcommand(name));
-    clap::Command::new("qnnscope").subcommand_required(true).subcommands(named.cloned())
+    match named {
+        Some(command) if !reads_the_environment(command) => clap::Command::new("qnnscope").subcommand(command.clone()),
+        _ => Command::command(),
+    }
+}
+
+/// clap reads a flag's variable when the flag is described, so a cached command would miss a change to `os.environ`.
+fn reads_the_environment(command: &clap::Command) -> bool {
+    command.get_arguments().any(|argument| argument.get_env().is_some())
 }
 
 /// The parser's first paragraph, and a flag that it suggests. The rest is about the shell's syntax.

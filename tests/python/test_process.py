@@ -25,6 +25,17 @@ def test_other_threads_run_during_a_call():
     writer.join()
 
 
+def test_each_call_reads_the_environment_anew(monkeypatch):
+    qnnscope.profile(PROFILE)
+    for folder in "first", "second":
+        monkeypatch.setenv("QNNSCOPE_REMOTE_DIR", folder)
+        with pytest.raises(qnnscope.Error, match=f"invalid value '{folder}'"):
+            qnnscope.debug("float.onnx", "quantized.onnx", "inputs.txt", "run")
+    monkeypatch.delenv("QNNSCOPE_REMOTE_DIR")
+    with pytest.raises(qnnscope.Error, match=r"\.onnx|inputs\.txt"):
+        qnnscope.debug("float.onnx", "quantized.onnx", "inputs.txt", "run")
+
+
 @pytest.fixture
 def hearing_ctrl_c():
     """A shell starts a job in the background with the signal ignored."""
